@@ -1,0 +1,34 @@
+#pragma once
+
+#include <constmem/detail/crossing.hpp>
+#include <constmem/detail/table_values.hpp>
+#include <constmem/error.hpp>
+
+#include <cstddef>
+
+namespace constmem::detail {
+
+/// What `from_device` returns. It owns nothing.
+template <class T, origin Source>
+class device_table {
+  static_assert(check_crossing<T>());
+
+ public:
+  using element_type = T;
+  static constexpr table_info info{.source = Source};
+
+  /// `memory` is a device pointer, or a `cl_mem`.
+  device_table(const void* memory, std::size_t count)
+      : values_{array_layout(count, sizeof(T), alignof(T))} {
+    if (memory == nullptr && count > 0) throw error{"from_device was given no memory"};
+    values_.device = memory;
+  }
+
+  [[nodiscard]] std::size_t size() const { return values_.bytes / sizeof(T); }
+  [[nodiscard]] table_values capture() const { return values_; }
+
+ private:
+  table_values values_;
+};
+
+}  // namespace constmem::detail

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <constmem/detail/crossing.hpp>
+#include <constmem/detail/table_values.hpp>
+
+#include <cstddef>
+#include <cstring>
+#include <new>
+
+namespace constmem::detail {
+
+/// While one lives, each `constmem::vector` that its thread copies takes storage from it. A record
+/// is copied twice: once with no target, to measure, and once into its image.
+class packer {
+ public:
+  explicit packer(std::byte* target) noexcept;
+  packer(const packer&) = delete;
+  packer& operator=(const packer&) = delete;
+  ~packer();
+
+  [[nodiscard]] static packer* active() noexcept;
+
+  /// Copies `count` objects, and all that they hold, to the end of the image. Null while measuring.
+  template <class T>
+  T* pack(const T* source, std::size_t count) {
+    static_assert(check_crossing<T>());
+    std::byte* target = take(count * sizeof(T), alignof(T));
+    if constexpr (is_flat<T>) {
+      if (target != nullptr) std::memcpy(target, source, count * sizeof(T));
+    } else if (target != nullptr) {
+      std::memset(target, 0, count * sizeof(T));  // Equal values then give equal padding.
+      for (std::size_t i = 0; i < count; ++i) ::new (target + i * sizeof(T)) T(source[i]);
+    } else {
+      const image_ref scratch{sizeof(T), alignof(T)};
+      for (std::size_t i = 0; i < count; ++i) ::new (scratch.data()) T(source[i]);
+    }
+    return reinterpret_cast<T*>(target);
+  }
+
+  /// The size and alignment of all that was packed.
+  [[nodiscard]] table_values layout() const;
+
+ private:
+  std::byte* take(std::size_t bytes, std::size_t alignment);
+
+  std::byte* target_;
+  std::size_t used_ = 0;
+  std::size_t alignment_ = unit_bytes;
+};
+
+}  // namespace constmem::detail

@@ -1,0 +1,87 @@
+// The sizes and shapes of tables and records, and their limits.
+
+#include <constmem/detail/packer.hpp>
+#include <constmem/detail/table_values.hpp>
+#include <constmem/error.hpp>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace constmem::detail {
+namespace {
+
+[[gnu::tls_model("initial-exec")]] thread_local packer* active_packer = nullptr;
+
+void check_image_size(std::size_t bytes) {
+  if (bytes > max_image_bytes) {
+    throw error{fmt::format("{} bytes are more than the largest table or record, {} bytes", bytes,
+                            max_image_bytes)};
+  }
+}
+
+}  // namespace
+
+void check_array_size(std::size_t count, std::size_t element_bytes) {
+  if (count > max_elements) {
+    throw error{
+        fmt::format("{} elements are more than the longest array, {}", count, max_elements)};
+  }
+  check_image_size(count * element_bytes);
+}
+
+table_values array_layout(std::size_t count, std::size_t element_bytes, std::size_t alignment) {
+  check_array_size(count, element_bytes);
+  table_values layout;
+  layout.bytes = count * element_bytes;
+  layout.alignment = std::max(layout.alignment, alignment);
+  layout.shape.size = layout.shape.extents[0] = static_cast<int>(count);
+  return layout;
+}
+
+void reshape(table_values& values, const long long* extents, int rank) {
+  const auto longest = static_cast<long long>(max_elements);
+  const auto fits = [&](long long extent) { return extent >= 0 && extent <= longest; };
+  const bool valid = std::all_of(extents, extents + rank, fits);
+  long long product = 1;
+  for (int axis = 0; valid && axis < rank; ++axis) {
+    product = std::min(product * extents[axis], longest + 1);
+  }
+  if (!valid || product != values.shape.size) {
+    throw error{fmt::format("extents {} do not match the {} values given",
+                            fmt::join(extents, extents + rank, " x "), values.shape.size)};
+  }
+  std::transform(extents, extents + rank, values.shape.extents,
+                 [](long long extent) { return static_cast<int>(extent); });
+}
+
+void check_static_extents(const shape& actual, const long long* wanted, int rank) {
+  for (int axis = 0; axis < rank; ++axis) {
+    if (wanted[axis] >= 0 && wanted[axis] != actual.extents[axis]) {
+      throw error{fmt::format("the kernel's static extent {} is {}, but the table's is {}", axis,
+                              wanted[axis], actual.extents[axis])};
+    }
+  }
+}
+
+packer::packer(std::byte* target) noexcept : target_{target} { active_packer = this; }
+
+packer::~packer() { active_packer = nullptr; }
+
+packer* packer::active() noexcept { return active_packer; }
+
+std::byte* packer::take(std::size_t bytes, std::size_t alignment) {
+  alignment_ = std::max(alignment_, alignment);
+  const std::size_t gap = used_;
+  const std::size_t start = round_up(used_, std::max<std::size_t>(alignment, unit_bytes));
+  used_ = start + bytes;
+  check_image_size(used_);
+  if (target_ == nullptr) return nullptr;
+  if (start > gap) std::memset(target_ + gap, 0, start - gap);
+  return target_ + start;
+}
+
+table_values packer::layout() const { return array_layout(1, used_, alignment_); }
+
+}  // namespace constmem::detail
