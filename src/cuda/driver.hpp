@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <string_view>
+
+namespace constmem::detail::cuda {
+
+// CUDA 12.4 has them all. cuda.h turns some of these names into versioned ones.
+#define CONSTMEM_DRIVER_FUNCTIONS(X)                                                               \
+  X(cuCtxGetCurrent)                                                                               \
+  X(cuCtxGetDevice) X(cuCtxGetId) X(cuCtxPopCurrent) X(cuCtxPushCurrent) X(cuCtxSetCurrent) X(     \
+      cuMemAlloc) X(cuMemFree) X(cuDeviceGet) X(cuDeviceGetAttribute) X(cuDeviceGetCount)          \
+      X(cuDeviceGetName) X(cuDevicePrimaryCtxRetain) X(cuEventCreate) X(cuEventDestroy) X(         \
+          cuEventElapsedTime) X(cuEventQuery) X(cuEventRecordWithFlags) X(cuEventSynchronize)      \
+          X(cuFuncGetAttribute) X(cuFuncGetModule) X(cuFuncGetName) X(cuFuncGetParamInfo) X(       \
+              cuFuncSetAttribute) X(cuGetErrorName) X(cuGetErrorString) X(cuGraphRetainUserObject) \
+              X(cuInit) X(cuLaunchKernelEx) X(cuMemAllocFromPoolAsync) X(cuMemFreeAsync)           \
+                  X(cuMemPoolCreate) X(cuMemPoolDestroy) X(cuMemcpyDtoDAsync) X(cuMemcpyDtoHAsync) \
+                      X(cuMemcpyHtoDAsync) X(cuMemsetD8Async) X(cuModuleGetFunction)               \
+                          X(cuModuleGetGlobal) X(cuModuleLoadData) X(cuModuleUnload)               \
+                              X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuStreamCreate)     \
+                                  X(cuStreamGetId) X(cuStreamIsCapturing) X(cuStreamSynchronize)   \
+                                      X(cuStreamWaitEvent) X(cuThreadExchangeStreamCaptureMode)    \
+                                          X(cuUserObjectCreate) X(cuUserObjectRelease)             \
+                                              X(cuStreamBeginCapture) X(cuStreamEndCapture)        \
+                                                  X(cuGraphInstantiateWithFlags) X(cuGraphLaunch)  \
+                                                      X(cuGraphExecDestroy) X(cuGraphDestroy)
+
+/// The driver's functions, loaded at run time so that programs start on machines without it.
+struct driver_api {
+#define CONSTMEM_MEMBER(name) decltype(&::name) name;
+  CONSTMEM_DRIVER_FUNCTIONS(CONSTMEM_MEMBER)
+#undef CONSTMEM_MEMBER
+
+  /// `cuStreamGetCaptureInfo` as CUDA 11.3 declared it; toolkits differ on the newer forms.
+  CUresult (*capture_info)(CUstream, CUstreamCaptureStatus*, cuuint64_t*, CUgraph*,
+                           const CUgraphNode**, size_t*);
+};
+
+/// Throws if there is no driver, or no device.
+const driver_api& driver();
+
+[[noreturn]] void raise(CUresult status, std::string_view doing);
+
+inline void check(CUresult status, std::string_view doing) {
+  if (status != CUDA_SUCCESS) raise(status, doing);
+}
+
+/// While it lives, this thread's queries and allocations do not break another thread's capture.
+class relaxed_capture {
+ public:
+  relaxed_capture() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
+  relaxed_capture(const relaxed_capture&) = delete;
+  relaxed_capture& operator=(const relaxed_capture&) = delete;
+  ~relaxed_capture() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
+
+ private:
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
+}  // namespace constmem::detail::cuda
