@@ -1,0 +1,41 @@
+find_package(CLI11 CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+find_path(CONSTMEM_STB_DIR stb/stb_image.h REQUIRED)
+
+function(check_example name label)
+  if(BUILD_TESTING)
+    add_check(example_${name} ${label} ${ARGN})
+  endif()
+endfunction()
+
+function(add_example name back_end label)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE constmem::${back_end} Threads::Threads)
+  check_example(${name} ${label} ${name})
+endfunction()
+
+add_executable(filter filter/main.cpp filter/picture.cpp)
+target_include_directories(filter SYSTEM PRIVATE ${CONSTMEM_STB_DIR})
+target_link_libraries(filter PRIVATE constmem::core CLI11::CLI11 Threads::Threads)
+
+if(CONSTMEM_CUDA)
+  add_example(struct_of_arrays cuda gpu struct_of_arrays.cu)
+  add_example(argument cuda gpu argument/main.cu argument/scale.cu)
+  add_example(allocate_cuda cuda gpu allocate/cuda.cu)
+  add_example(global_arrays cuda gpu global_arrays/main.cu global_arrays/double_slopes.cu)
+  add_example(per_thread cuda gpu per_thread.cu)
+
+  target_sources(filter PRIVATE filter/cuda.cu)
+  target_compile_definitions(filter PRIVATE WITH_CUDA)
+  target_link_libraries(filter PRIVATE constmem::cuda)
+  check_example(filter_cuda gpu filter --device cuda --output filtered_cuda)
+endif()
+
+if(CONSTMEM_OPENCL)
+  add_example(allocate_opencl opencl opencl allocate/opencl.cpp)
+
+  target_sources(filter PRIVATE filter/opencl.cpp)
+  target_compile_definitions(filter PRIVATE WITH_OPENCL)
+  target_link_libraries(filter PRIVATE constmem::opencl)
+  check_example(filter_opencl opencl ${PROJECT_SOURCE_DIR}/tests/programs/filter.sh $<TARGET_FILE:filter>)
+endif()
