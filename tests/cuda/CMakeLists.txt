@@ -1,0 +1,33 @@
+add_library(checker OBJECT checker.cu)
+target_link_libraries(checker PUBLIC constmem::cuda CUDA::cudart_static)
+target_include_directories(checker PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+constmem_enable_baking(checker checker.cu)
+
+add_test_program(cuda_tests gpu
+  SOURCES back_end.cpp graphs.cpp launch.cu placement.cpp record.cu thrust.cu lifetimes.cpp
+  LIBRARIES checker promises)
+constmem_enable_baking(cuda_tests launch.cu record.cu)
+
+add_executable(soak soak.cpp)
+target_link_libraries(soak PRIVATE checker)
+add_check(short_soak gpu soak 300000)
+
+add_test_program(baking_tests gpu SOURCES baking.cu LIBRARIES constmem::cuda)
+target_compile_options(baking_tests PRIVATE $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-fmad=false -ftz=true>)
+constmem_enable_baking(baking_tests baking.cu)
+
+add_test_program(compiler_tests host SOURCES compilers.cu LIBRARIES constmem::cuda)
+constmem_enable_baking(compiler_tests compilers.cu)
+
+add_test_program(jit_tests gpu SOURCES jit.cpp LIBRARIES constmem::cuda)
+
+add_test_program(checked_tests gpu SOURCES checked.cu LIBRARIES constmem::cuda)
+target_compile_definitions(checked_tests PRIVATE CONSTMEM_CHECKED)
+
+add_executable(cannot_run cannot_run.cu)
+target_link_libraries(cannot_run PRIVATE constmem::cuda)
+set_target_properties(cannot_run PROPERTIES CUDA_ARCHITECTURES 75-real)
+add_check(no_driver host ${CMAKE_CURRENT_SOURCE_DIR}/cannot-run.sh $<TARGET_FILE:cannot_run> no-driver)
+add_check(no_device_or_other_gpu gpu ${CMAKE_CURRENT_SOURCE_DIR}/cannot-run.sh $<TARGET_FILE:cannot_run> gpu)
+
+add_subdirectory(linkage)

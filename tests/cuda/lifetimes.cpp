@@ -1,0 +1,155 @@
+#include <constmem/detail/lease_state.hpp>
+
+#include <cuda.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include "cuda/driver.hpp"
+#include "cuda/fixture.hpp"
+#include "cuda/shared_library.hpp"
+
+namespace {
+
+using constmem::detail::lease_state;
+using constmem::detail::cuda::driver;
+using promises::numbers;
+using promises::run_of;
+using promises::tally;
+using lifetimes = gpu_test;
+
+void expect_right_in_every_form(const numbers& table) {
+  const device_array<tally> counts{1};
+  const owned_stream stream;
+  const promises::expectation expected{table.values()[0], static_cast<int>(table.size())};
+  for (const promises::form& each : promises::forms())
+    checker::launch(each.name, stream.get(), table, expected, counts.get());
+  EXPECT_EQ(counts.read().front(), (tally{static_cast<unsigned>(promises::forms().size()), 0}));
+}
+
+CUcontext current_context() {
+  CUcontext context = nullptr;
+  driver().cuCtxGetCurrent(&context);
+  return context;
+}
+
+/// A context beside the runtime's own, current while this lives.
+class second_context {
+ public:
+  second_context() {
+    CUresult (*create)(CUcontext*, unsigned, CUdevice) = nullptr;
+    const constmem::detail::cuda::shared_library library{"libcuda.so.1", "no driver"};
+    library.find(create, "cuCtxCreate_v2");
+    library.find(destroy_, "cuCtxDestroy_v2");
+    constmem::detail::cuda::check(create(&handle, 0, 0), "creating a context");
+  }
+  second_context(const second_context&) = delete;
+  second_context& operator=(const second_context&) = delete;
+  ~second_context() { destroy_(handle); }
+
+  CUcontext handle = nullptr;
+
+ private:
+  CUresult (*destroy_)(CUcontext) = nullptr;
+};
+
+std::size_t free_device_bytes() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  must(cudaMemGetInfo(&free, &total));
+  return free;
+}
+
+TEST_F(lifetimes, a_table_and_a_lease_cross_contexts_and_leave_the_callers_current) {
+  numbers table{run_of(0, 64)};
+  expect_right_in_every_form(table);
+  CUcontext primary = current_context();
+  for (int round = 0; round < 2; ++round) {
+    lease_state held{table.capture(), cudaStreamLegacy, false};
+    const second_context second;
+    expect_right_in_every_form(table);
+    EXPECT_EQ(constmem::usage().used, 0U);
+    EXPECT_EQ(held.view().size, 64);
+    held.release();
+    EXPECT_EQ(current_context(), second.handle);
+    table.assign(run_of(1, 64));
+  }
+  EXPECT_EQ(current_context(), primary);
+  EXPECT_EQ(constmem::usage().used, 0U);
+  expect_right_in_every_form(table);
+}
+
+TEST_F(lifetimes, after_a_reset_tables_are_uploaded_again_and_old_leases_throw) {
+  const numbers table{run_of(0, 64)};
+  const numbers large{run_of(0, 64 << 20)};
+  std::size_t free_before = 0;
+  for (int round = 0; round < 2; ++round) {
+    expect_right_in_every_form(table);
+    if (round == 0) free_before = free_device_bytes();
+    EXPECT_GT(free_device_bytes() + (128 << 20), free_before);
+    lease_state held{table.capture(), cudaStreamLegacy, false};
+    static_cast<void>(held.view());
+    {
+      const device_array<tally> counts{1};
+      checker::launch("global", nullptr, large, {0, 64 << 20}, counts.get());
+      EXPECT_EQ(counts.read().front(), (tally{1, 0}));
+    }
+    must(cudaDeviceReset());
+    EXPECT_THAT([&] { return held.view(); }, fails_with("reset"));
+    EXPECT_EQ(constmem::usage().uploads, 0U);
+    EXPECT_THAT([&] { return held.view(); }, fails_with("reset"));
+  }
+}
+
+TEST_F(lifetimes, a_new_thread_needs_no_runtime_call_first) {
+  const device_array<tally> counts{1};
+  std::jthread{[&] {
+    checker::launch("constant", cudaStreamPerThread, numbers{1}, {1, 1}, counts.get());
+  }}.join();
+  EXPECT_EQ(counts.read().front(), (tally{1, 0}));
+}
+
+TEST_F(lifetimes, a_lease_on_a_per_thread_stream_may_end_on_another_thread) {
+  std::optional<lease_state> held;
+  std::jthread{[&] {
+    static_cast<void>(held.emplace(numbers{1}.capture(), cudaStreamPerThread, false).view());
+  }}.join();
+  EXPECT_THAT([&] { return held.value().view(); }, fails_with("another thread"));
+  held.reset();
+  EXPECT_EQ(constmem::usage().used, 0U);
+}
+
+TEST_F(lifetimes, a_forked_child_can_drop_tables_but_not_launch) {
+  numbers table{run_of(0, 64)};
+  expect_right_in_every_form(table);
+  lease_state held{table.capture(), cudaStreamLegacy, false};
+  const pid_t child = fork();
+  if (child == 0) {
+    held.release();
+    table = {};
+    _exit(testing::Value([] { return constmem::usage(); }, fails_with("after fork")) ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  expect_right_in_every_form(table);
+}
+
+// Made before the CUDA runtime starts, so destroyed after it has ended.
+std::optional<numbers> late_table;
+std::optional<lease_state> late_lease;
+
+TEST_F(lifetimes, tables_and_leases_may_outlive_main) {
+  const auto leave = [] {
+    expect_right_in_every_form(late_table.emplace(run_of(0, 64)));
+    static const numbers large{run_of(0, 1 << 20)};
+    const device_array<tally> counts{1};
+    checker::launch("global", nullptr, large, {0, 1}, counts.get());
+    static_cast<void>(late_lease.emplace(late_table->capture(), cudaStreamLegacy, false).view());
+    std::exit(0);
+  };
+  EXPECT_EXIT(leave(), testing::ExitedWithCode(0), "^$");
+}
+
+}  // namespace

@@ -1,0 +1,248 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <list>
+
+#include "simulation/rig.hpp"
+
+namespace simulation {
+namespace {
+
+constexpr std::size_t kib = 1024;
+constexpr std::size_t mib = kib * kib;
+
+class residency : public testing::Test, public rig {
+ protected:
+  void TearDown() override {
+    device.hold(first, false);
+    device.hold(second, false);
+    EXPECT_TRUE(device.settle(&first) && device.settle(&second));
+    EXPECT_THAT(device.faults(), testing::IsEmpty());
+  }
+
+  stream_info first = device.create_stream();
+  stream_info second = device.create_stream();
+};
+
+TEST_F(residency, an_unchanged_table_is_uploaded_once_for_each_module) {
+  const words table{pattern(kib, 1)};
+  for (std::size_t round = 0; round < 20; ++round) {
+    launch(round % 2 == 0 ? first : second, {{table.capture()}}, round / 10);
+    device.settle();
+  }
+  EXPECT_EQ(state.usage().uploads, 2U);
+  EXPECT_EQ(state.usage().cached, kib);
+}
+
+TEST_F(residency, no_stream_waits_for_an_upload_behind_another_while_there_is_room) {
+  const words table{pattern(kib, 1)};
+  device.hold(first);
+  launch(first, table);
+  launch(second, table);
+  EXPECT_TRUE(device.settle(&second));
+  EXPECT_EQ(state.usage().waits, 0U);
+}
+
+TEST_F(residency, with_no_room_a_stream_waits_for_the_upload_that_it_needs) {
+  const words table{pattern(arena_bytes, 1)};
+  device.hold(first);
+  launch(first, table);
+  launch(second, table);
+  EXPECT_FALSE(device.settle(&second));
+  EXPECT_EQ(state.usage().uploads, 1U);
+}
+
+TEST_F(residency, fresh_tables_behind_a_long_kernel_take_one_range_and_no_wait) {
+  launch_global(first, words{pattern(16, 0)});
+  device.hold(first);
+  for (std::uint32_t tag = 1; tag <= 10'000; ++tag) {
+    launch(first, {{words{pattern(16, tag)}.capture(), tag % 2 == 0}});
+  }
+  launch(second, words{pattern(arena_bytes - 16, 0)});
+  EXPECT_TRUE(device.settle(&second));
+  EXPECT_EQ(device.host_waits(), 0U);
+  EXPECT_EQ(state.usage().allocations, 1U);
+  EXPECT_LE(device.live_events(), 64U);
+}
+
+TEST_F(residency, eviction_prefers_finished_work_to_waiting) {
+  const words running{pattern(arena_bytes / 2, 1)};
+  const words finished{pattern(arena_bytes / 2, 2)};
+  device.hold(first);
+  launch(first, running);
+  launch(second, finished);
+  device.settle();
+  const stream_info third = device.create_stream();
+  launch(third, words{pattern(arena_bytes / 2, 3)});
+  EXPECT_TRUE(device.settle(&third));
+  EXPECT_EQ(state.usage().evictions, 1U);
+}
+
+TEST_F(residency, the_rest_of_an_evicted_table_is_not_overwritten_under_its_reader) {
+  const words large{pattern(arena_bytes, 1)};
+  device.hold(first);
+  launch(first, large);
+  launch(first, words{pattern(kib, 2)});
+  launch(second, words{pattern(2 * kib, 3)});
+  EXPECT_FALSE(device.settle(&second));
+}
+
+TEST_F(residency, a_table_in_steady_use_survives_a_stream_of_others) {
+  const words hot{pattern(kib, 0)};
+  std::list<words> cold;
+  for (std::uint32_t tag = 1; tag <= 500; ++tag) {
+    launch(first, hot);
+    launch(first, cold.emplace_back(pattern(kib, tag)));
+  }
+  EXPECT_LE(state.usage().uploads, 502U);
+}
+
+TEST_F(residency, tables_that_fill_the_arena_fit_wherever_they_lay_before) {
+  const words spacer{pattern(10 * kib, 1)};
+  const words small{pattern(16 * kib, 2)};
+  launch(first, spacer);
+  launch(first, small);
+  launch(first, {{small.capture()}, {words{pattern(32 * kib, 3)}.capture()}});
+  EXPECT_EQ(state.usage().cached, 16 * kib);
+}
+
+TEST_F(residency, a_refusal_gives_both_sizes_and_changes_nothing) {
+  held_range lease{state, first, words{pattern(40 * kib, 1)}.capture()};
+  try {
+    launch(second, words{pattern(9 * kib, 2)});
+    FAIL();
+  } catch (const constmem::capacity_error& refusal) {
+    EXPECT_EQ(refusal.requested(), 9 * kib);
+    EXPECT_EQ(refusal.available(), 8 * kib);
+  }
+  launch(second, words{pattern(8 * kib, 3)});
+  read_lease(lease, first, modules[1]);
+  lease.release(&first);
+  EXPECT_EQ(state.usage().largest_free, arena_bytes);
+}
+
+TEST_F(residency, a_lease_does_not_split_the_arena) {
+  const words cached{pattern(20 * kib, 1)};
+  launch(first, cached);
+  const held_range lease{state, first, words{pattern(kib, 2)}.capture()};
+  EXPECT_EQ(state.usage().largest_free, arena_bytes - kib);
+  EXPECT_EQ(state.usage().evictions, 0U);
+}
+
+TEST_F(residency, a_lease_that_outlives_its_stream_keeps_its_readers_safe) {
+  const stream_info brief = device.create_stream();
+  const auto read_a_lease = [&](std::uint32_t tag) {
+    held_range lease{state, brief, words{pattern(arena_bytes, tag)}.capture()};
+    read_lease(lease, brief, modules[0]);
+    if (tag == 2) device.destroy_stream(brief);
+  };
+  read_a_lease(1);
+  read_a_lease(2);
+  EXPECT_EQ(device.host_waits(), 0U);
+  EXPECT_EQ(state.usage().used, 0U);
+  launch(second, words{pattern(kib, 3)});
+  EXPECT_EQ(device.host_waits(), 1U);
+}
+
+TEST_F(residency, a_module_loaded_after_a_lease_receives_it) {
+  held_range lease{state, first, words{pattern(kib, 1)}.capture()};
+  read_lease(lease, first, state.add_bank(device.map(2 * kib), 2 * kib));
+  EXPECT_EQ(state.usage().capacity, 2 * kib);
+  const bank tiny = state.add_bank(device.map(512), 512);
+  EXPECT_THROW(lease.view(first), constmem::capacity_error);
+  state.remove_bank(tiny.base);
+  lease.release(&first);
+}
+
+TEST_F(residency, a_smaller_arena_gets_a_copy_within_its_reach) {
+  const words spacer{pattern(8 * kib, 1)};
+  const words table{pattern(kib, 2)};
+  launch(first, spacer);
+  launch(first, table);
+  modules[1] = state.add_bank(device.map(2 * kib), 2 * kib);
+  launch(first, {{table.capture()}}, 1);
+  EXPECT_THROW(launch(first, {{spacer.capture()}}, 1), constmem::capacity_error);
+}
+
+TEST_F(residency, a_graph_keeps_its_values_and_gives_its_room_back) {
+  words table{pattern(kib, 1)};
+  const stream_info capture = device.begin_capture(first);
+  launch(capture, {{table.capture()}, {table.capture(), false}}, 0,
+         {table.capture(), table.capture()});
+  auto graph = device.end_capture(capture);
+  table.assign(pattern(kib, 2));
+  for (std::uint32_t tag = 3; tag < 100; ++tag) {
+    launch(second, {{words{pattern(20 * kib, tag)}.capture()}}, 0, {table.capture()});
+    device.replay(graph, tag % 2 == 0 ? first : second);
+  }
+  EXPECT_EQ(state.usage().used, kib);
+  graph = nullptr;
+  device.settle();
+  EXPECT_EQ(state.usage().used, 0U);
+}
+
+TEST_F(residency, launches_that_agree_about_a_symbol_run_together) {
+  const words table{pattern(kib, 1)};
+  launch(first, {}, 0, {table.capture()});
+  device.settle();
+  device.hold(first);
+  launch(first, {}, 0, {table.capture()});
+  launch(second, {}, 0, {table.capture()});
+  EXPECT_TRUE(device.settle(&second));
+  EXPECT_EQ(state.usage().uploads, 1U);
+  launch(second, {}, 0, {words{pattern(kib, 2)}.capture()});
+  EXPECT_FALSE(device.settle(&second));
+}
+
+TEST_F(residency, one_element_of_a_large_table_is_changed_where_it_lies) {
+  words table{pattern(64 * mib, 1)};
+  launch_global(first, table);
+  const std::uint32_t* before = table.values().data();
+  table.update(5, {7U});
+  table.update(table.size() - 1, {8U});
+  launch_global(first, table);
+  EXPECT_EQ(table.values().data(), before);
+  EXPECT_EQ(state.usage().uploaded_bytes, 64 * mib + 8);
+}
+
+TEST_F(residency, a_large_table_that_another_stream_reads_gets_a_new_copy) {
+  words table{pattern(4 * mib, 1)};
+  device.hold(first);
+  launch_global(first, table);
+  table.update(0, {7U});
+  launch_global(second, table);
+  EXPECT_TRUE(device.settle(&second));
+  device.hold(first, false);
+  device.settle();
+  EXPECT_EQ(state.usage().device_bytes, 4 * mib);
+  table = {};
+  EXPECT_EQ(device.allocated_bytes(), 0U);
+}
+
+TEST(full_device, cached_tables_give_way_and_a_refusal_loses_nothing) {
+  rig gpu{1, 20 * mib};
+  const stream_info stream = gpu.device.create_stream();
+  std::list<words> tables;
+  for (std::uint32_t tag = 0; tag < 6; ++tag)
+    gpu.launch_global(stream, tables.emplace_back(pattern(9 * mib, tag)));
+  EXPECT_THAT([&] { gpu.launch_global(stream, words{pattern(21 * mib, 9)}); },
+              testing::ThrowsMessage<constmem::error>(testing::HasSubstr("out of device memory")));
+  gpu.launch_global(stream, tables.front());
+  gpu.device.settle();
+  EXPECT_THAT(gpu.device.faults(), testing::IsEmpty());
+  EXPECT_EQ(gpu.device.kernels_run(), 7U);
+}
+
+TEST_F(residency, streams_that_come_and_go_leave_no_events_behind) {
+  const words table{pattern(kib, 1)};
+  for (int round = 0; round < 5000; ++round) {
+    const stream_info brief = device.create_stream();
+    launch(brief, table);
+    device.settle();
+    device.destroy_stream(brief);
+  }
+  EXPECT_LT(device.live_events(), 200U);
+}
+
+}  // namespace
+}  // namespace simulation

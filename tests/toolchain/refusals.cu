@@ -1,0 +1,41 @@
+// Compiles as it is. Each REFUSED_... macro adds a mistake that must not compile.
+
+#include <constmem/constmem.cuh>
+
+#include <vector>
+
+struct inner {
+#if defined(REFUSED_POINTER)
+  const float* values;
+#elif defined(REFUSED_CONTAINER)
+  std::vector<float> values;
+#else
+  constmem::vector<float> values;
+#endif
+};
+
+struct outer {
+  int label;
+  constmem::vector<inner> parts;
+};
+
+__device__ void read(const outer& record, cuda::std::span<const float> values, float* out) {
+#ifdef REFUSED_COPY
+  const inner part = record.parts[0];
+#else
+  const inner& part = record.parts[0];
+#endif
+  *out = part.values[0] + values[0];
+}
+
+void run(const constmem::record<outer>& record, float* out) {
+#ifdef REFUSED_ELEMENT
+  const constmem::table values{1.0};
+#else
+  const constmem::table values{1.0F};
+#endif
+  constmem::launch<read>({1, 1}, constmem::record{record.value()}, values, out);
+#ifdef REFUSED_TEMPORARY
+  static_cast<void>(constmem::lease{values}.view());
+#endif
+}
