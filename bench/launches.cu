@@ -1,0 +1,241 @@
+// What a launch costs the host, with fresh and with unchanged tables.
+
+#include <mutex>
+#include <numeric>
+
+#include "timing.cuh"
+
+namespace bench {
+namespace {
+
+constexpr int blocks = 8;
+constexpr int threads = 128;
+constexpr int fresh_count = 256;
+
+__constant__ int symbol[fresh_count];
+
+struct fresh_values {
+  int each[fresh_count];
+};
+
+/// Counts the launch as wrong unless the table starts at `first` and counts up.
+__device__ void check(span<const int> values, int first, int spin, int* wrong) {
+  for (const long long until = clock64() + spin; clock64() < until;) {
+  }
+  const int last = static_cast<int>(values.size()) - 1;
+  if (values[0] != first || values[last] != first + last) *wrong = 1;
+}
+
+__global__ void check_symbol(int size, int first, int spin, int* wrong) {
+  check({symbol, static_cast<std::size_t>(size)}, first, spin, wrong);
+}
+
+__constant__ fresh_values slots[8];
+
+__global__ void check_slot(int slot, int first, int spin, int* wrong) {
+  check(slots[slot].each, first, spin, wrong);
+}
+
+__global__ void check_parameter(const __grid_constant__ fresh_values values, int first, int spin,
+                                int* wrong) {
+  check(values.each, first, spin, wrong);
+}
+
+__global__ void check_constant(constmem::constant_span<int> values, int first, int spin,
+                               int* wrong) {
+  check(values, first, spin, wrong);
+}
+
+class checked_run {
+ public:
+  explicit checked_run(int thread_count) : streams(static_cast<std::size_t>(thread_count)) {}
+
+  template <class Request>
+  variant measured(const std::string& name, int rounds, Request request) {
+    return {name, [=, this] {
+              const double microseconds = threaded_microseconds(streams, rounds, request);
+              if (wrong.read().front() != 0) throw std::runtime_error{name + " read wrong values"};
+              return microseconds;
+            }};
+  }
+
+  std::vector<owned_stream> streams;
+  device_array<int> wrong{1};
+};
+
+/// The scheme of Kokkos's constant launch: one symbol, pinned staging, a mutex and an event.
+class locked_symbol {
+ public:
+  locked_symbol() {
+    must(cudaMallocHost(&staging_, sizeof(fresh_values)));
+    must(cudaEventCreateWithFlags(&free_again_, cudaEventDisableTiming));
+  }
+  locked_symbol(const locked_symbol&) = delete;
+  locked_symbol& operator=(const locked_symbol&) = delete;
+  ~locked_symbol() {
+    cudaEventDestroy(free_again_);
+    cudaFreeHost(staging_);
+  }
+
+  void launch(const fresh_values& values, int spin, int* wrong, cudaStream_t stream) {
+    const std::scoped_lock locked{lock_};
+    must(cudaEventSynchronize(free_again_));
+    *staging_ = values;
+    must(cudaMemcpyToSymbolAsync(symbol, staging_, sizeof values, 0, cudaMemcpyHostToDevice,
+                                 stream));
+    check_symbol<<<blocks, threads, 0, stream>>>(fresh_count, values.each[0], spin, wrong);
+    must(cudaEventRecord(free_again_, stream));
+  }
+
+ private:
+  std::mutex lock_;
+  fresh_values* staging_ = nullptr;
+  cudaEvent_t free_again_ = nullptr;
+};
+
+void fresh_launches(const compare& in_turn, int thread_count, int spin) {
+  checked_run run{thread_count};
+  locked_symbol baseline;
+  int* wrong = run.wrong.get();
+  const auto with_values = [&](const std::string& name, auto launch) {
+    return run.measured(
+        name, thread_count == 1 ? 2000 : 500, [=](int thread, int round, cudaStream_t stream) {
+          fresh_values values;
+          std::iota(std::begin(values.each), std::end(values.each), thread * 1'000'000 + round);
+          launch(values, stream);
+        });
+  };
+  const auto library = [&](const std::string& name, auto place_it) {
+    return with_values(name, [=](const fresh_values& values, cudaStream_t stream) {
+      constmem::launch<check>({blocks, threads, stream}, place_it(table{values.each}),
+                              values.each[0], spin, wrong);
+    });
+  };
+  const variant chosen = library("automatic", [](table<int> values) { return values; });
+  settle([&] { chosen.measure(); }, true);
+  in_turn({with_values("locked_symbol",
+                       [&](const fresh_values& values, cudaStream_t stream) {
+                         baseline.launch(values, spin, wrong, stream);
+                       }),
+           with_values(
+               "hand_slots",
+               [&](const fresh_values& values, cudaStream_t stream) {
+                 const int slot = values.each[0] / 1'000'000;
+                 must(cudaMemcpyToSymbolAsync(slots, &values, sizeof values, slot * sizeof values,
+                                              cudaMemcpyHostToDevice, stream));
+                 check_slot<<<blocks, threads, 0, stream>>>(slot, values.each[0], spin, wrong);
+               }),
+           with_values("hand_parameter",
+                       [=](const fresh_values& values, cudaStream_t stream) {
+                         check_parameter<<<blocks, threads, 0, stream>>>(values, values.each[0],
+                                                                         spin, wrong);
+                       }),
+           library("constant",
+                   [](table<int> values) { return placed<place::constant>(std::move(values)); }),
+           library("parameter",
+                   [](table<int> values) { return placed<place::parameter>(std::move(values)); }),
+           chosen,
+           with_values("lease",
+                       [=](const fresh_values& values, cudaStream_t stream) {
+                         const constmem::lease held{table{values.each}, stream};
+                         check_constant<<<blocks, threads, 0, stream>>>(held.view(), values.each[0],
+                                                                        spin, wrong);
+                       }),
+           with_values("bind", [=](const fresh_values& values, cudaStream_t stream) {
+             constmem::launch(check_symbol, {blocks, threads, stream},
+                              constmem::bind(symbol, table{values.each}), fresh_count,
+                              values.each[0], spin, wrong);
+           })});
+}
+
+void unchanged_launches(const compare& in_turn, std::size_t bytes) {
+  checked_run run{1};
+  int* wrong = run.wrong.get();
+  const table values{promises::run_of(0, bytes / sizeof(int))};
+  must(cudaMemcpyToSymbol(symbol, values.values().data(), 16 * sizeof(int)));
+  const auto repeated = [&](const std::string& name, auto launch) {
+    return run.measured(name, 1000, [=](int, int, cudaStream_t stream) {
+      launch(constmem::launch_config{blocks, threads, stream});
+    });
+  };
+  const auto library = [&](const std::string& name, auto argument) {
+    return repeated(name, [=](const constmem::launch_config& config) {
+      constmem::launch<check>(config, argument, 0, 0, wrong);
+    });
+  };
+  std::vector<variant> variants{
+      repeated("raw",
+               [=](const constmem::launch_config& config) {
+                 check_symbol<<<blocks, threads, 0, config.stream.get()>>>(16, 0, 0, wrong);
+               }),
+      repeated("kernel",
+               [&](const constmem::launch_config& config) {
+                 constmem::launch(check_constant, config, values, 0, 0, wrong);
+               }),
+      library("constant", placed<place::constant>(values)),
+      library("global", placed<place::global>(values)),
+      library("baked", placed<place::baked>(values)),
+      library("automatic", values)};
+  settle([&] { variants.back().measure(); });
+  // The place that automatic settled on, asked for by name.
+  for (const constmem::placement& each : constmem::placements()) {
+    if (each.fresh) continue;
+    variants.push_back(
+        each.chosen == place::parameter ? library("fixed", placed<place::parameter>(values))
+        : each.chosen == place::shared  ? library("fixed", placed<place::shared>(values))
+                                        : library("fixed", placed<place::global>(values)));
+  }
+  in_turn(variants);
+}
+
+/// Launches go round all the tables. Under `constant` they go round forty, which fit.
+void many_tables(const compare& in_turn) {
+  checked_run run{1};
+  int* wrong = run.wrong.get();
+  const auto among = [&](const std::string& name, int live, int used, auto place_it) {
+    return variant{
+        name, [&, name, live, used, place_it] {
+          std::vector<table<int>> tables;
+          tables.reserve(static_cast<std::size_t>(live));
+          for (int first = 0; first < live; ++first)
+            tables.emplace_back(promises::run_of(first, fresh_count));
+          const auto launch = [&](int first, cudaStream_t stream) {
+            constmem::launch<check>({blocks, threads, stream},
+                                    place_it(tables[static_cast<std::size_t>(first)]), first, 0,
+                                    wrong);
+          };
+          run.measured(name, live,
+                       [&](int, int round, cudaStream_t stream) { launch(round, stream); })
+              .measure();
+          return run
+              .measured(
+                  name, 5000,
+                  [&](int, int round, cudaStream_t stream) { launch(round * 7 % used, stream); })
+              .measure();
+        }};
+  };
+  const auto in_global = [](const table<int>& values) { return placed<place::global>(values); };
+  const auto in_constant = [](const table<int>& values) { return placed<place::constant>(values); };
+  in_turn({among("global_100", 100, 100, in_global),
+           among("global_100000", 100'000, 100'000, in_global),
+           among("constant_100", 100, 40, in_constant),
+           among("constant_100000", 100'000, 40, in_constant)});
+}
+
+[[maybe_unused]] const bool added = [] {
+  constexpr int twenty_microseconds = 40'000;
+  add_case("fresh/1 thread", [](const compare& in_turn) { fresh_launches(in_turn, 1, 0); });
+  add_case("fresh/8 threads", [](const compare& in_turn) { fresh_launches(in_turn, 8, 0); });
+  add_case(
+      "fresh/8 threads, 20 us kernels",
+      [](const compare& in_turn) { fresh_launches(in_turn, 8, twenty_microseconds); }, 5);
+  for (const std::size_t bytes : {64U, 1024U, 8192U, 49'152U}) {
+    add_case(
+        "unchanged/" + std::to_string(bytes) + " B",
+        [=](const compare& in_turn) { unchanged_launches(in_turn, bytes); }, 31);
+  }
+  return add_case("tables/launch", many_tables, 3);
+}();
+
+}  // namespace
+}  // namespace bench

@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Checks the format of all code and lints it. Run scripts/test.sh first, for the compile commands.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+# shellcheck source=scripts/packages.sh
+. scripts/packages.sh
+need clang-format-22 clang-tidy-22 shellcheck python3-venv
+
+files() { git ls-files --cached --others --exclude-standard "$@"; }
+
+files '*.hpp' '*.cpp' '*.cuh' '*.cu' | xargs clang-format-22 --dry-run --Werror
+files '*.sh' .ci/run | xargs shellcheck --external-sources
+
+if [ ! -x build/python/bin/mypy ]; then
+  python3 -m venv build/python
+  build/python/bin/pip install --quiet ruff==0.14.0 mypy==1.18.2
+fi
+build/python/bin/ruff check --no-cache bench
+build/python/bin/ruff format --no-cache --check bench
+build/python/bin/mypy --cache-dir build/python/cache bench
+
+# One set of flags serves all files: clang does not understand nvcc's, and CMake lists no headers.
+flags=(-std=c++20 -Wall -Wextra -Iinclude -Isrc -Itests -Ibench -DWITH_OPENCL -DCONSTMEM_VERSION='"0"')
+sources=('*.cpp' ':!src/cuda' ':!tests/cuda' ':!bench/warm_start.cpp' ':!tools/constmem/cuda.cpp')
+tidy() { xargs -P "$(nproc)" -I{} clang-tidy-22 --quiet {} -- "${flags[@]}" "$@"; }
+if nvcc=$(command -v nvcc); then
+  toolkit=$(dirname "$(dirname "$(readlink -f "$nvcc")")")
+  flags+=(-isystem "$toolkit/include" -isystem "$toolkit/include/cccl" -DWITH_CUDA -DPART_NAME=part_in_file
+    -DCONSTMEM_TOOLKIT_ROOT='""' -DCONSTMEM_TOOLKIT_TARGET='""')
+  sources=('*.cpp')
+  files '*.cu' | tidy -x cuda --cuda-path="$toolkit" --cuda-host-only -Wno-unknown-cuda-version -DWITH_CONSTMEM
+fi
+files "${sources[@]}" | tidy

@@ -1,0 +1,54 @@
+# shellcheck shell=bash
+# Sourced by the other scripts. Installs Debian or Ubuntu packages that are missing, and touches the
+# network only then.
+
+is_installed() { [ "$(dpkg-query -W -f='${db:Status-Status}' "$1" 2>/dev/null)" = installed ]; }
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# need PACKAGE...: "a|b" takes whichever is installed, or else the first that exists.
+need() {
+  local wanted names name missing=() chosen=()
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian or Ubuntu. Install the equivalents of: $*" >&2
+    return
+  fi
+  for wanted in "$@"; do
+    IFS='|' read -ra names <<<"$wanted"
+    for name in "${names[@]}"; do is_installed "$name" && continue 2; done
+    missing+=("$wanted")
+  done
+  [ ${#missing[@]} = 0 ] && return
+  echo "Installing ${missing[*]}"
+  as_root apt-get update -qq
+  for wanted in "${missing[@]}"; do
+    IFS='|' read -ra names <<<"$wanted"
+    for name in "${names[@]}"; do apt-cache show "$name" >/dev/null 2>&1 && break; done
+    chosen+=("$name")
+  done
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${chosen[@]}" >/dev/null
+}
+
+need_library_packages() {
+  need g++ ninja-build libfmt-dev libxxhash-dev ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd
+  command -v cmake >/dev/null || need cmake
+}
+
+need_example_packages() { need_library_packages && need libcli11-dev libstb-dev; }
+
+need_test_packages() {
+  need_example_packages
+  need libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev nlohmann-json3-dev \
+    'libboost1.81-dev|libboost1.83-dev|libboost-dev' oclgrind python3 git dpkg-dev file
+}
+
+# NVIDIA's OpenCL is often present without being registered, in containers above all.
+register_nvidia_opencl() {
+  if [ ! -e /dev/nvidiactl ] || grep -qs nvidia /etc/OpenCL/vendors/*; then return; fi
+  mkdir -p "$1"
+  cp /etc/OpenCL/vendors/*.icd "$1"
+  echo libnvidia-opencl.so.1 >"$1/nvidia.icd"
+  export OCL_ICD_VENDORS=$1/
+}

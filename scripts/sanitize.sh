@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Runs the core, the simulation and a short OpenCL run under ThreadSanitizer, and under
+# AddressSanitizer with UndefinedBehaviorSanitizer.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+# shellcheck source=scripts/packages.sh
+. scripts/packages.sh
+need_test_packages
+
+export CONSTMEM_TEST_LIGHT=1 CONSTMEM_TEST_OPERATIONS=100000
+export TSAN_OPTIONS="halt_on_error=1 suppressions=$PWD/tests/opencl/pocl.supp"
+for sanitizer in thread address,undefined; do
+  build=build/${sanitizer%,*}
+  opencl=OFF
+  [ $sanitizer = thread ] && opencl=ON
+  cmake -S . -B "$build" -G Ninja -DCONSTMEM_SANITIZE=$sanitizer -DCONSTMEM_CUDA=OFF -DCONSTMEM_OPENCL=$opencl \
+    -DCONSTMEM_TOOL=OFF -DCONSTMEM_EXAMPLES=OFF -DCMAKE_CXX_FLAGS_RELEASE=-O1 >/dev/null
+  cmake --build "$build"
+  # Older sanitizers cannot start under the address randomisation of newer kernels.
+  setarch --addr-no-randomize ctest --test-dir "$build" --output-on-failure --parallel "$(nproc)"
+done
