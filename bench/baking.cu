@@ -13,7 +13,8 @@ using floats = span<const float>;
 template <auto Work, class View, class T>
 void add(const std::string& name, const std::vector<T>& values, int count) {
   add_case("baked/" + name, [=](const compare& in_turn) {
-    const problem on{count};
+    problem on{count};
+    if (is_square<View>) on.config.grid = count / 4 / block_threads;  // Faster for both.
     const by_hand::places<Work, T, View> hand{values, on.config.grid, on.config.block};
     on.compare(in_turn, {hand.constant(on.in(), on.y.get(), count),
                          in_place<Work, place::baked>(on.config, table_for<View>(values), on.in(),
@@ -36,6 +37,7 @@ __global__ void literal_polynomial(const float* x, float* y, int count) {
 }
 
 struct literal_taps {
+  [[nodiscard]] __device__ static constexpr int rank_dynamic() { return 0; }
   [[nodiscard]] __device__ static constexpr int extent(int /*axis*/) { return 7; }
   __device__ constexpr float operator()(int row, int column) const {
     return literal(row * 7 + column);

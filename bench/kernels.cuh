@@ -41,20 +41,19 @@ __device__ void unrolled_polynomial(span<const float, Terms> terms, const float*
 /// A square filter on four rows at a time, with no borders. It may skip the taps that are zero.
 template <bool SkipZeros, class Taps>
 __device__ void filter(Taps taps, const float* __restrict__ x, float* __restrict__ y, int count) {
-  const int side = taps.extent(0);
   const int stride = static_cast<int>(gridDim.x * blockDim.x);
   for (int i = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x); i < count / 4;
        i += stride) {
     const int at = i / image_width * 4 * image_width + i % image_width;
     float sums[4] = {};
-    for (int row = 0; row < side; ++row) {
-      for (int column = 0; column < side; ++column) {
+    along(taps, [&](int row) {
+      along(taps, [&](int column) {
         const float tap = taps(row, column);
-        if (SkipZeros && tap == 0) continue;
+        if (SkipZeros && tap == 0) return;
         for (int k = 0; k < 4; ++k)
           sums[k] = fmaf(x[at + (row + k) * image_width + column], tap, sums[k]);
-      }
-    }
+      });
+    });
     for (int k = 0; k < 4; ++k) y[at + k * image_width] = sums[k];
   }
 }

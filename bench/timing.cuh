@@ -25,6 +25,17 @@ using square = cuda::std::mdspan<const float, cuda::std::extents<int, Side, Side
 template <class View>
 inline constexpr bool is_square = requires { View::rank(); };
 
+/// A loop along one side of the filter, unrolled if its type fixes the side.
+template <class Taps, class Body>
+__device__ void along(Taps taps, Body body) {
+  if constexpr (Taps::rank_dynamic() == 0) {
+#pragma unroll
+    for (int index = 0; index < taps.extent(0); ++index) body(index);
+  } else {
+    for (int index = 0; index < taps.extent(0); ++index) body(index);
+  }
+}
+
 /// The number of elements in a span of these values, or the side of a square.
 template <class View, class T>
 unsigned extent_for(const std::vector<T>& values) {

@@ -97,12 +97,10 @@ void run(const compare& in_turn) {
     }
   };
   const by_hand::places<back_project, matrix> hand{views, config.grid, config.block};
-  const std::vector<launcher> all{
-      {"hand_constant", in_batches},
-      hand.shared(in, out, false),
-      hand.global(in, out, false),
-      automatic<back_project>(config, table{views}, in, out, false),
-      in_place<back_project, place::global>(config, table{views}, in, out, false)};
+  const std::vector<launcher> all{{"hand_constant", in_batches},
+                                  hand.shared(in, out, false),
+                                  hand.global(in, out, false),
+                                  automatic<back_project>(config, table{views}, in, out, false)};
   compare_kernels(in_turn, all, output, voxel_count,
                   [&](const std::string& name, const std::vector<float>& result) {
                     std::vector<float> actual;

@@ -13,17 +13,6 @@ namespace {
 constexpr int rows_each = 8;
 constexpr int block_width = 128;
 
-/// A loop along one side of the filter, unrolled if its type fixes the side.
-template <class Taps, class Body>
-__device__ void along(Taps taps, Body body) {
-  if constexpr (Taps::rank_dynamic() == 0) {
-#pragma unroll
-    for (int index = 0; index < taps.extent(0); ++index) body(index);
-  } else {
-    for (int index = 0; index < taps.extent(0); ++index) body(index);
-  }
-}
-
 /// One column of `rows_each` pixels. The taps are stored column by column. A window slides down
 /// each column of the filter, so that a pixel is loaded once for eight products.
 template <class Taps, class Pixel>

@@ -73,6 +73,7 @@ std::optional<device> best_device([[maybe_unused]] const std::string& wanted) {
 
 void report_places() {
   const std::vector<constmem::placement> all = constmem::placements();
+  if (all.empty()) std::cout << "the tables lay where CONSTMEM_PLACE says\n";
   for (const constmem::placement& each : all) {
     const bool has_steady_twin = std::ranges::any_of(all, [&](const auto& other) {
       return !other.fresh && other.table_bytes == each.table_bytes;

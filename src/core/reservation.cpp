@@ -21,8 +21,7 @@ reservation::reservation(residency& state, const stream_info& stream)
     : state_{state}, stream_{stream} {}
 
 // Delegating makes the destructor run if the body throws.
-reservation::reservation(residency& state, const stream_info& stream, std::span<claim> claims,
-                         readers* resource)
+reservation::reservation(residency& state, const stream_info& stream, std::span<claim> claims)
     : reservation{state, stream} {
   claims_ = claims;
   for (claim& wanted : claims_) wanted.copy = nullptr;
@@ -44,11 +43,6 @@ reservation::reservation(residency& state, const stream_info& stream, std::span<
   if (++state_.reservations_ % collection_period == 0 &&
       state_.heap_.copies().retired_bytes() > global_heap::largest_in_slab) {
     state_.heap_.collect();
-  }
-  if (resource != nullptr) {
-    resource->prepare_note();
-    ++resource->pins;
-    resource_ = resource;
   }
   place_all(locked);
   locked.unlock();
@@ -74,9 +68,7 @@ reservation::~reservation() {
     for (const claim& wanted : claims_) {
       if (wanted.copy != nullptr) wanted.copy->note(line_, number, wanted.bank_wanted());
     }
-    if (resource_ != nullptr) resource_->note(line_, number, every_bank);
   }
-  if (resource_ != nullptr) --resource_->pins;
   unpin_all();
   if (state_.starved_ == this) state_.starved_ = nullptr;
   if (state_.waiting_threads_ > 0) state_.unpinned_.notify_all();
@@ -130,7 +122,6 @@ void reservation::issue() {
   for (const claim& wanted : claims_) {
     if (wanted.copy != nullptr) held.push_back(wanted.copy);
   }
-  if (resource_ != nullptr) held.push_back(resource_);
   if (!held.empty()) state_.share_with_graph(stream_, std::move(held));
 }
 

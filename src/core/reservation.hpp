@@ -29,9 +29,7 @@ struct claim {
 /// During capture the values are uploaded at once, and the graph holds the ranges.
 class reservation {
  public:
-  /// `resource` is something else that the launch needs, such as its module.
-  reservation(residency& state, const stream_info& stream, std::span<claim> claims,
-              readers* resource = nullptr);
+  reservation(residency& state, const stream_info& stream, std::span<claim> claims);
   reservation(const reservation&) = delete;
   reservation& operator=(const reservation&) = delete;
   ~reservation();
@@ -72,7 +70,6 @@ class reservation {
   residency& state_;
   const stream_info& stream_;
   std::span<claim> claims_;
-  readers* resource_ = nullptr;
   std::shared_ptr<timeline> line_;
   std::unique_lock<word_lock> turn_;
 

@@ -37,7 +37,9 @@ class residency {
   bank add_bank(address base, std::size_t bytes);
   void remove_bank(address base) noexcept;
 
-  /// Whether no launch or graph needs a resource that was given to a `reservation`.
+  /// The graph that `stream` is capturing holds these for as long as it lives.
+  void share_with_graph(const stream_info& stream, std::vector<readers*> resources);
+  /// Whether no graph holds it, and no fenced launch needs it.
   [[nodiscard]] bool is_idle(const readers& resource);
 
   [[nodiscard]] usage_report usage();
@@ -62,7 +64,6 @@ class residency {
   std::vector<device_copy*>& copies_of(image& values);
   void forget(std::vector<device_copy*>& copies) noexcept;
   void wait(void* stream, const fence& until);
-  void share_with_graph(const stream_info& stream, std::vector<readers*> resources);
   bool await_dying_graph();
 
   // The caller holds `lock_`.

@@ -18,18 +18,19 @@ namespace {
 
 namespace fs = std::filesystem;
 
-#define CONSTMEM_NVRTC_FUNCTIONS(X)                                                      \
-  X(nvrtcAddNameExpression)                                                              \
-  X(nvrtcCompileProgram) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcGetCUBIN)   \
-      X(nvrtcGetCUBINSize) X(nvrtcGetErrorString) X(nvrtcGetLoweredName) X(nvrtcGetPTX)  \
-          X(nvrtcGetPTXSize) X(nvrtcGetLTOIR) X(nvrtcGetLTOIRSize) X(nvrtcGetProgramLog) \
-              X(nvrtcGetProgramLogSize)
+#define CONSTMEM_NVRTC_FUNCTIONS(X)                                                   \
+  X(nvrtcAddNameExpression)                                                           \
+  X(nvrtcCompileProgram)                                                              \
+  X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcGetCUBIN) X(nvrtcGetCUBINSize)  \
+      X(nvrtcGetErrorString) X(nvrtcGetLoweredName) X(nvrtcGetPTX) X(nvrtcGetPTXSize) \
+          X(nvrtcGetLTOIR) X(nvrtcGetLTOIRSize) X(nvrtcGetProgramLog) X(nvrtcGetProgramLogSize)
 
-#define CONSTMEM_LINKER_FUNCTIONS(X)                                                        \
-  X(nvJitLinkAddData)                                                                       \
-  X(nvJitLinkComplete) X(nvJitLinkCreate) X(nvJitLinkDestroy) X(nvJitLinkGetErrorLog)       \
-      X(nvJitLinkGetErrorLogSize) X(nvJitLinkGetLinkedCubin) X(nvJitLinkGetLinkedCubinSize) \
-          X(nvJitLinkGetLinkedPtx) X(nvJitLinkGetLinkedPtxSize)
+#define CONSTMEM_LINKER_FUNCTIONS(X)                                                         \
+  X(nvJitLinkAddData)                                                                        \
+  X(nvJitLinkComplete)                                                                       \
+  X(nvJitLinkCreate) X(nvJitLinkDestroy) X(nvJitLinkGetErrorLog) X(nvJitLinkGetErrorLogSize) \
+      X(nvJitLinkGetLinkedCubin) X(nvJitLinkGetLinkedCubinSize) X(nvJitLinkGetLinkedPtx)     \
+          X(nvJitLinkGetLinkedPtxSize)
 
 #define CONSTMEM_MEMBER(name) decltype(&::name) name;
 struct nvrtc_api {

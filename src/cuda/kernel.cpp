@@ -1,5 +1,7 @@
 #include "cuda/kernel.hpp"
 
+#include <constmem/error.hpp>
+
 #include <fmt/format.h>
 
 #include <iterator>
@@ -86,6 +88,12 @@ loaded_module::loaded_module(context& owner, const machine_code& code) : loaded_
 
 loaded_module::~loaded_module() {
   if (handle_ == nullptr) return;
+  // This spares every launch a fence, and it follows a load, which has just waited in the same way.
+  try {
+    owner_.device.wait_for_all();
+  } catch (const error&) {
+    return;  // Better kept than unloaded under a kernel.
+  }
   const relaxed_capture relaxed;
   for (const device_function& each : entries) {
     if (each.arena) owner_.tables.remove_bank(each.arena->base);
@@ -106,7 +114,7 @@ std::shared_ptr<loaded_module> loaded_module::get(context& owner, const digest& 
                                               : serialized()));
   };
   return owner.modules.get(
-      key, make, [&](const loaded_module& each) { return owner.tables.is_idle(each.launches); });
+      key, make, [&](const loaded_module& each) { return owner.tables.is_idle(each.graphs); });
 }
 
 void kernel::start_tuning(context& owner, const digest& identity) {

@@ -56,7 +56,7 @@ class loaded_module {
 
   std::vector<device_function> entries;
   std::vector<long long> static_extents;
-  readers launches;
+  readers graphs;
 
  private:
   explicit loaded_module(context& owner) : owner_{owner} {}

@@ -144,6 +144,8 @@ class launcher {
     const device_function& function = *code.function;
     const footprint needed = lay_out(places, request_.tables, config_.shared_bytes, request_.wires);
     if (code.module) check_built(function, needed);
+    if (code.module && stream().capturing())
+      owner_.tables.share_with_graph(stream(), {&code.module->graphs});
 
     // The driver copies as many bytes as the variant declares, set or not.
     alignas(max_alignment) std::byte block[round_up(max_parameter_bytes, max_alignment)];
@@ -163,7 +165,7 @@ class launcher {
         claimed.add(&wire);
       }
     }
-    if (claims.items().empty() && request_.symbols.empty() && !code.module) {
+    if (claims.items().empty() && request_.symbols.empty()) {
       return enqueue(function, needed, config_.stream.get());
     }
 
@@ -174,8 +176,7 @@ class launcher {
     for (const symbol_fill& each : fills.items()) {
       if (turn.needs_staging()) claims.add({each.values});
     }
-    const reservation reserved{owner_.tables, stream(), claims.items(),
-                               code.module ? &code.module->launches : nullptr};
+    const reservation reserved{owner_.tables, stream(), claims.items()};
     for (std::size_t next = 0; table_wire* wire : claimed.items()) {
       const claim& placed = claims.items()[next++];
       if (placed.in_arena()) wire->offset = static_cast<unsigned>(placed.start / unit_bytes);

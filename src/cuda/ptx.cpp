@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <sstream>
+#include <utility>
 
 #include "core/demangle.hpp"
 
@@ -72,16 +73,21 @@ std::vector<long long> numbers_in(std::string_view line) {
 
 }  // namespace
 
-ptx_module::ptx_module(std::string_view text) {
-  for (std::string_view rest = text; !rest.empty();) {
-    const std::string_view line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
-    rest.remove_prefix(line.size());
-    const std::string_view name = declared_name(line);
-    if (name == static_extents_name) static_extents = numbers_in(line);
-    if (!name.empty() && !is_used(text, name)) continue;
-    without_unused_variables += line;
-    if (!name.empty() && !is_generated(name))
+ptx_module::ptx_module(std::string_view text) : without_unused_variables{text} {
+  // Dropping one variable can leave another unused: one whose address it held.
+  for (std::string whole; whole != without_unused_variables;) {
+    whole = std::exchange(without_unused_variables, {});
+    user_variables.clear();
+    for (std::string_view rest = whole; !rest.empty();) {
+      const std::string_view line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
+      rest.remove_prefix(line.size());
+      const std::string_view name = declared_name(line);
+      if (name == static_extents_name) static_extents = numbers_in(line);
+      if (!name.empty() && !is_used(whole, name)) continue;
+      without_unused_variables += line;
+      if (name.empty() || is_generated(name)) continue;
       user_variables.push_back({users_name(name), line.find(".const ") != npos});
+    }
   }
 }
 

@@ -44,8 +44,7 @@ launch_buffers::launch_buffers(const queue_info& queue, const launch_request& re
   }
 }
 
-owned<cl_event> launch_buffers::enqueue(const locked_kernel& kernel, cl_command_queue queue,
-                                        cl_event also) {
+owned<cl_event> launch_buffers::enqueue(const locked_kernel& kernel) {
   const constmem::opencl::launch_config& config = request_.config;
   for (const constmem::opencl::range* other : {&config.local, &config.offset}) {
     if (other->rank != 0 && other->rank != config.global.rank) {
@@ -54,14 +53,13 @@ owned<cl_event> launch_buffers::enqueue(const locked_kernel& kernel, cl_command_
   }
   const std::span used = std::span{buffers_}.first(request_.tables.size());
   std::vector<cl_event> events = config.wait_for.get();
-  if (also != nullptr) events.push_back(also);
   for (const table_buffer& each : used) {
     if (each.ready() != nullptr) events.push_back(each.ready());
   }
   cl_event launched = nullptr;
   const cl_int status = clEnqueueNDRangeKernel(
-      queue, kernel.get(), config.global.rank, sizes_of(config.offset), sizes_of(config.global),
-      sizes_of(config.local), static_cast<cl_uint>(events.size()),
+      config.queue.get(), kernel.get(), config.global.rank, sizes_of(config.offset),
+      sizes_of(config.global), sizes_of(config.local), static_cast<cl_uint>(events.size()),
       events.empty() ? nullptr : events.data(), &launched);
   if (status != CL_SUCCESS) raise(status, "launching " + name_of(kernel.get()));
   for (const table_buffer& each : used) each.note_reader(launched);

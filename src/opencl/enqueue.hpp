@@ -39,9 +39,8 @@ class launch_buffers {
     return buffers_[static_cast<std::size_t>(table)].get();
   }
 
-  /// Enqueues the kernel behind the request's wait list, the buffers and `also`.
-  owned<cl_event> enqueue(const locked_kernel& kernel, cl_command_queue queue,
-                          cl_event also = nullptr);
+  /// Enqueues the kernel behind the request's wait list and the buffers.
+  owned<cl_event> enqueue(const locked_kernel& kernel);
 
  private:
   const launch_request& request_;

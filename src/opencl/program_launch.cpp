@@ -4,13 +4,13 @@
 #include <constmem/opencl/program.hpp>
 
 #include <algorithm>
-#include <chrono>
 
 #include "core/baked_image.hpp"
 #include "core/constant_budget.hpp"
 #include "core/host_memory.hpp"
 #include "core/launch_layout.hpp"
 #include "core/trace.hpp"
+#include "opencl/enqueue.hpp"
 #include "opencl/program_state.hpp"
 
 namespace constmem::detail::opencl {
@@ -50,7 +50,7 @@ class launcher {
           launch_class::of(candidates_, request_.tables, volume(request_.config.global));
       const std::optional<place> known = placement.settled(kind);
       tuner::decision decided =
-          known ? tuner::decision{*known} : placement.choose(kind, trial_queues::can_time(queue_));
+          known ? tuner::decision{*known} : placement.choose(kind, trial_timer::can_time(queue_));
       if (const auto kernel = variant_for(decided.where)) return run_in(*kernel, decided);
     }
     tuner::decision only{safest(candidates_)};
@@ -121,21 +121,17 @@ class launcher {
   owned<cl_event> run_in(const program_state::built_kernel& kernel, tuner::decision& decided) {
     const place_list places = places_of(decided.where);
     launch_buffers buffers{queue_, request_, places};
-    if (!decided.is_trial()) return enqueue(kernel, places, buffers, queue_.queue, nullptr);
+    if (!decided.is_trial()) return enqueue(kernel, places, buffers);
 
     const trace_range traced{"constmem trial"};
-    trial_queues::launch trial{program_.trials, queue_};
-    const auto started = std::chrono::steady_clock::now();
-    owned<cl_event> done = enqueue(kernel, places, buffers, trial.queue(), trial.after());
-    const std::chrono::duration<double, std::micro> host =
-        std::chrono::steady_clock::now() - started;
-    trial.rejoin(done.get());
-    decided.submit(host.count(), [&] { return trial_queues::stopwatch_of(done.get()); });
+    trial_timer timer{program_.twins, queue_};
+    owned<cl_event> done = enqueue(kernel, places, buffers);
+    timer.submit(decided, done.get());
     return done;
   }
 
   owned<cl_event> enqueue(const program_state::built_kernel& kernel, place_list places,
-                          launch_buffers& buffers, cl_command_queue queue, cl_event after) const {
+                          launch_buffers& buffers) const {
     locked_kernel locked{kernel.handle.get()};
     for (const argument& each : request_.arguments) {
       if (each.table < 0) {
@@ -151,7 +147,7 @@ class launcher {
       locked.add(sizeof shape, &shape);
       if (place_of(places, each.table) == place::shared) locked.add(staged_bytes(table), nullptr);
     }
-    return buffers.enqueue(locked, queue, after);
+    return buffers.enqueue(locked);
   }
 
   program_state& program_;

@@ -48,7 +48,7 @@ class program_state {
   std::shared_ptr<built_kernel> variant(const launch_site& site, place_list places,
                                         std::span<const table_values> tables);
 
-  trial_queues trials;
+  twin_queues twins;
 
  private:
   struct kernel_info {

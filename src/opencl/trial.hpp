@@ -1,45 +1,43 @@
 #pragma once
 
+#include <chrono>
 #include <map>
+#include <memory>
 #include <mutex>
 
 #include "core/tuner.hpp"
-#include "opencl/enqueue.hpp"
+#include "opencl/device_state.hpp"
 
 namespace constmem::detail::opencl {
 
-/// Times launches for automatic placement. Only a queue that was made for it can time a kernel, so
-/// a trial on any other runs on a twin that can, tied into the user's queue before and after.
-class trial_queues {
+/// Only a queue that was made for it can tell the time. Any other gets a twin that can, whose
+/// markers follow its events. Kernels always stay on the user's queue.
+class twin_queues {
  public:
-  /// An out-of-order queue cannot be tied to without adding an order that the user did not ask for.
-  static bool can_time(const queue_info& queue);
+  using twin = std::shared_ptr<std::remove_pointer_t<cl_command_queue>>;
 
-  /// Where one trial is enqueued.
-  class launch {
-   public:
-    launch(trial_queues& twins, const queue_info& queue);
-
-    [[nodiscard]] cl_command_queue queue() const { return twin_ ? twin_.get() : user_; }
-    /// Stands for all that was in the user's queue; null if the launch is on that queue.
-    [[nodiscard]] cl_event after() const { return marker_.get(); }
-
-    /// Makes the user's queue wait for the kernel.
-    void rejoin(cl_event kernel) noexcept;
-
-   private:
-    cl_command_queue user_;
-    std::shared_ptr<std::remove_pointer_t<cl_command_queue>> twin_;
-    owned<cl_event> marker_;
-  };
-
-  static std::unique_ptr<stopwatch> stopwatch_of(cl_event kernel);
+  twin of(const queue_info& queue);
 
  private:
   std::mutex lock_;
-  std::map<std::pair<cl_command_queue, cl_device_id>,
-           std::shared_ptr<std::remove_pointer_t<cl_command_queue>>>
-      twins_;
+  std::map<std::pair<cl_command_queue, cl_device_id>, twin> twins_;
+};
+
+/// Times the kernel that is enqueued between its construction and `submit`.
+class trial_timer {
+ public:
+  /// On an out-of-order queue, a marker says nothing about when a kernel starts.
+  static bool can_time(const queue_info& queue);
+
+  trial_timer(twin_queues& twins, const queue_info& queue);
+
+  void submit(tuner::decision& decided, cl_event kernel) noexcept;
+
+ private:
+  cl_command_queue queue_;
+  twin_queues::twin twin_;
+  owned<cl_event> before_;
+  std::chrono::steady_clock::time_point started_;
 };
 
 }  // namespace constmem::detail::opencl

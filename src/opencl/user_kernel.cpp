@@ -63,7 +63,7 @@ cl_event set_and_enqueue(cl_kernel kernel, const launch_request& request) {
       locked.add(sizeof(cl_mem), static_cast<const void*>(&buffers.of(each.table)));
     }
   }
-  return buffers.enqueue(locked, queue.queue).release();
+  return buffers.enqueue(locked).release();
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ TEST(variant_plan, tables_with_a_choice_move_together_and_fixed_ones_stay) {
   const place_set tables[] = {set_of<place::shared, place::global>, set_of<place::constant>,
                               set_of<place::baked, place::shared>};
   const variant_plans plans = plan_variants(tables, 3);
-  ASSERT_EQ(plans.count, 6);  // Each with and without shared memory of the user's.
+  ASSERT_EQ(plans.count, 5);  // Two come with and without shared memory of the user's.
   EXPECT_EQ(plans.each[0].places, list({place::global, place::constant, place::shared}));
   EXPECT_EQ(plans.each[2].places, list({place::shared, place::constant, place::shared}));
   EXPECT_EQ(plans.each[4].places, list({place::global, place::constant, place::baked}));

@@ -141,6 +141,23 @@ TEST_F(placement, keeps_classes_apart_in_bounded_memory) {
   EXPECT_EQ(placements().size(), tuner::most_classes);
 }
 
+TEST_F(placement, is_pinned_and_logged_as_the_environment_asks) {
+  const costs device{{place::global, 9}, {place::shared, 5}, {place::parameter, 7}};
+  // The settings are read once, so each needs a process of its own.
+  const auto with = [&](const char* name, const char* value, place expected) {
+    setenv(name, value, 1);
+    tuner tuned = make_tuner();
+    settle(tuned, device, 500);
+    const bool right = tuned.choose(usual, true).where == expected;
+    std::filesystem::remove_all(scratch.path);
+    std::_Exit(right ? 0 : 1);
+  };
+  EXPECT_EXIT(with("CONSTMEM_PLACE", "parameter", place::parameter), testing::ExitedWithCode(0),
+              "^$");
+  EXPECT_EXIT(with("CONSTMEM_LOG", "1", place::shared), testing::ExitedWithCode(0),
+              "kernel on device.* chose shared, global 9.. us x.*, shared 5.. us x");
+}
+
 // Last, because no choice from the disk is trusted after `retune`.
 TEST_F(placement, is_remembered_by_the_next_run_until_retune) {
   const costs device{{place::global, 9}, {place::shared, 5}, {place::parameter, 7}};

@@ -10,6 +10,7 @@ export CONSTMEM_CACHE_DIR=$work/cache
 [ "$(grep -c 'matches the CPU' report)" = 3 ]
 grep -q 'lay in .* memory' report
 "$1" --device opencl --output second --size 4 first/sharpen.png | grep 'blur, 5 x 5'
+CONSTMEM_PLACE=shared "$1" --device opencl | grep 'where CONSTMEM_PLACE says'
 
 refused() {
   local status=0

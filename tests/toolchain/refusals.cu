@@ -19,7 +19,7 @@ struct outer {
   constmem::vector<inner> parts;
 };
 
-__device__ void read(const outer& record, cuda::std::span<const float> values, float* out) {
+__device__ void look_up(const outer& record, cuda::std::span<const float> values, float* out) {
 #ifdef REFUSED_COPY
   const inner part = record.parts[0];
 #else
@@ -34,7 +34,7 @@ void run(const constmem::record<outer>& record, float* out) {
 #else
   const constmem::table values{1.0F};
 #endif
-  constmem::launch<read>({1, 1}, constmem::record{record.value()}, values, out);
+  constmem::launch<look_up>({1, 1}, constmem::record{record.value()}, values, out);
 #ifdef REFUSED_TEMPORARY
   static_cast<void>(constmem::lease{values}.view());
 #endif

@@ -3,7 +3,7 @@
 # refusals.sh NVCC SOURCE_DIR
 set -euo pipefail
 compile() {
-  "$nvcc" -std=c++20 -arch=sm_80 -cubin -o /dev/null -I"$root/include" "$@" \
+  "$nvcc" -std=c++20 -arch=sm_80 -c -o /dev/null -I"$root/include" "$@" \
     "$root/tests/toolchain/refusals.cu" 2>&1
 }
 refused() {

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# The long checks that need a GPU: the soak of ten million launches, and the CUDA tests under
+# compute-sanitizer. Run scripts/test.sh first, or name the folder that holds the test programs.
+set -euo pipefail
+programs=${1:-$(dirname "$0")/../build/bin}
+
+"$programs/soak"
+
+# The tests provoke driver errors on purpose, and the children of death tests crash on purpose.
+sanitized() {
+  CONSTMEM_TEST_LIGHT=1 compute-sanitizer --error-exitcode 1 --report-api-errors no \
+    --target-processes application-only "$programs/$1" "${@:2}"
+}
+sanitized soak 20000
+for tests in cuda_tests baking_tests jit_tests module_tests module_tests_rdc; do
+  sanitized $tests --gtest_brief=1
+done
