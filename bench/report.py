@@ -23,8 +23,14 @@ def number(value: float) -> str:
 
 def figures_table(cases: Cases) -> str:
     """Baselines that are written by hand come first."""
-    names = sorted({name for each in cases.values() for name in each}, key=lambda name: (not name.startswith("hand"), name))
-    rows = ([case, *(number(each[name]) if name in each else "" for name in names)] for case, each in cases.items())
+    names = sorted(
+        {name for each in cases.values() for name in each},
+        key=lambda name: (not name.startswith("hand"), name),
+    )
+    rows = (
+        [case, *(number(each[name]) if name in each else "" for name in names)]
+        for case, each in cases.items()
+    )
     return table(["Case", *names], rows)
 
 
@@ -55,28 +61,36 @@ def chart(title: str, cases: Cases) -> str:
         parts.append(f'<text x="{10 + 90 * index}" y="44" fill="{COLOURS[name]}">■ {name}</text>')
     for power in range(-1, octaves + 1):
         x = left + octave * power
-        parts.append(f'<path d="M{x} 66V{height - 8}" stroke="{"#333" if power == 0 else "#ddd"}"/>')
+        parts.append(
+            f'<path d="M{x} 66V{height - 8}" stroke="{"#333" if power == 0 else "#ddd"}"/>'
+        )
         parts.append(f'<text x="{x}" y="60" text-anchor="middle">{2**power:g}×</text>')
     y = 74
     for case, gains in bars:
         parts.append(f'<text x="10" y="{y + step * len(gains) // 2 + 4}">{escape(case)}</text>')
         for name, gain in gains:
             end = left + octave * math.log2(gain)
-            parts.append(f'<path d="M{left} {y + 5}H{end:.1f}" stroke="{COLOURS[name]}" stroke-width="9"/>')
-            parts.append(f'<text x="{max(end, left) + 4:.1f}" y="{y + 9}" font-size="10">{gain:.2f}</text>')
+            parts.append(
+                f'<path d="M{left} {y + 5}H{end:.1f}" stroke="{COLOURS[name]}" stroke-width="9"/>'
+            )
+            parts.append(
+                f'<text x="{max(end, left) + 4:.1f}" y="{y + 9}" font-size="10">{gain:.2f}</text>'
+            )
             y += step
         y += 8
-    size = f'width="{left + octave * octaves + 50}" height="{height}"'
-    return "\n".join([
-        f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">',
-        '<rect width="100%" height="100%" fill="white"/>',
-        *parts,
-        "</svg>\n",
-    ])
+    size = f'width="{left + octave * octaves + 50}" height="{height}" font-size="12"'
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif">',
+            '<rect width="100%" height="100%" fill="white"/>',
+            *parts,
+            "</svg>\n",
+        ]
+    )
 
 
 def write(page: Path, machine: str, cases: Cases) -> None:
-    """Fills each `<!-- NAME -->` ... `<!-- end -->` of the page. Most names are prefixes of cases."""
+    """Fills each `<!-- NAME -->` ... `<!-- end -->`. Most names are prefixes of cases."""
 
     def fill(match: re.Match[str]) -> str:
         name = match[1]
@@ -87,4 +101,6 @@ def write(page: Path, machine: str, cases: Cases) -> None:
     page.write_text(re.sub(r"<!-- (.+?) -->\n(?s:.*?)<!-- end -->", fill, page.read_text()))
     title = f"Speed-up over hand-written __constant__, {machine.split(',')[0]}"
     for name in ("workload", "placement", "baked"):
-        (page.parent / f"performance/{name}.svg").write_text(chart(title, select(cases, f"{name}/")))
+        (page.parent / f"performance/{name}.svg").write_text(
+            chart(title, select(cases, f"{name}/"))
+        )

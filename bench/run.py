@@ -19,7 +19,9 @@ def run_benchmarks(programs: Path) -> Cases:
     with tempfile.NamedTemporaryFile() as output:
         subprocess.run([programs / "benchmarks", f"--benchmark_out={output.name}"], check=True)
         runs = json.load(output)["benchmarks"]
-    if failures := [f"{run['name']}: {run['error_message']}" for run in runs if "error_message" in run]:
+    if failures := [
+        f"{run['name']}: {run['error_message']}" for run in runs if "error_message" in run
+    ]:
         raise RuntimeError("\n".join(failures))
     return {
         run["name"].removesuffix("/iterations:1"): {
@@ -40,13 +42,19 @@ def describe_machine() -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--programs", type=Path, help="the build's bin folder; without it, only draw")
+    parser.add_argument(
+        "--programs", type=Path, help="the build's bin folder; without it, only draw"
+    )
     parser.add_argument("--results", type=Path, default=ROOT / "docs/performance/results.json")
     options = parser.parse_args()
 
     if options.programs:
         cases = run_benchmarks(options.programs)
-        for more in (peers.cupy_correlate(), peers.warm_start(options.programs), peers.compile_time()):
+        for more in (
+            peers.cupy_correlate(),
+            peers.warm_start(options.programs),
+            peers.compile_time(),
+        ):
             for name, figures in more.items():
                 cases.setdefault(name, {}).update(figures)
         rounded = {
@@ -54,7 +62,9 @@ def main() -> None:
             for name, figures in cases.items()
         }
         options.results.parent.mkdir(exist_ok=True)
-        options.results.write_text(json.dumps({"machine": describe_machine(), "cases": rounded}, indent=1))
+        options.results.write_text(
+            json.dumps({"machine": describe_machine(), "cases": rounded}, indent=1)
+        )
 
     results = json.loads(options.results.read_text())
     report.write(ROOT / "docs/performance.md", results["machine"], results["cases"])

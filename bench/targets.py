@@ -13,7 +13,7 @@ WORKLOADS = ("convolution", "back-projection", "transport", "dequantisation", "s
 
 @dataclass(frozen=True)
 class Target:
-    """With `faster`, the figure is a speed-up and the bound a floor; else a time ratio and a cap."""
+    """With `faster`, a speed-up and its floor; else a ratio of times and its cap."""
 
     claim: str
     figure: float
@@ -28,7 +28,9 @@ class Target:
 
 def select(cases: Cases, prefix: str) -> Cases:
     """The cases under a prefix, named by the rest."""
-    return {name.removeprefix(prefix): each for name, each in cases.items() if name.startswith(prefix)}
+    return {
+        name.removeprefix(prefix): each for name, each in cases.items() if name.startswith(prefix)
+    }
 
 
 def best_of(figures: Figures, names: Iterable[str]) -> float:
@@ -96,13 +98,17 @@ class Targets:
         claim = "Baked convolution at 4096²"
         self.faster(f"{claim} against NPP, 7×7 and up: the least", least("npp", images[2:]), 4)
         self.faster(f"{claim} against NPP, 3×3 and 5×5: the least", least("npp", images[:2]), 1)
-        self.at_most(f"{claim} against a copy, 3×3 and 5×5: the most", 1 / least("copy", images[:2]), 1.3)
+        self.at_most(
+            f"{claim} against a copy, 3×3 and 5×5: the most", 1 / least("copy", images[:2]), 1.3
+        )
         self.faster(f"{claim} against CuPy: the least", least("cupy", images), 3)
 
     def reads(self) -> None:
         for place in PLACES:
             worst = max(self.ratios("reads/", place, f"hand_{place}"))
-            self.at_most(f"Kernel time in `{place}` against the same by hand: the most", worst, 1.03)
+            self.at_most(
+                f"Kernel time in `{place}` against the same by hand: the most", worst, 1.03
+            )
 
     def launches(self) -> None:
         for case, place, floor in (
@@ -117,7 +123,9 @@ class Targets:
             self.faster(claim, each["locked_symbol"] / each[place], floor)
         for variant in ("kernel", "constant", "global", "automatic", "baked"):
             worst = max(self.ratios("unchanged/", variant, "raw"))
-            self.at_most(f"Unchanged table, `{variant}`, against a raw launch: the most", worst, 1.2)
+            self.at_most(
+                f"Unchanged table, `{variant}`, against a raw launch: the most", worst, 1.2
+            )
         gain = self.ratios("allocator/", "cudaMallocAsync", "range")[0]
         self.faster("Allocating and freeing a range against `cudaMallocAsync`", gain, 15)
         for place, use in (("constant", "40 in use"), ("global", "all in use")):
@@ -142,27 +150,43 @@ class Targets:
         self.faster("Baked against `__constant__` of run-time length: geometric mean", gain, 2.5)
         cost = max(self.ratios("literals/", "baked", "literals"))
         self.at_most("Baked against literals: the most", cost, 1.03)
-        self.faster("A first bake against NVRTC", self.ratios("compile/first", "nvrtc", "baked")[0], 5)
-        self.faster("A warm start against CuPy's", self.ratios("compile/warm", "cupy", "baked")[0], 2)
+        self.faster(
+            "A first bake against NVRTC", self.ratios("compile/first", "nvrtc", "baked")[0], 5
+        )
+        self.faster(
+            "A warm start against CuPy's", self.ratios("compile/warm", "cupy", "baked")[0], 2
+        )
         cost = self.ratios("compile/ten", "library", "plain")[0]
         self.at_most("Compiling ten kernels against ten plain ones", cost, 2)
 
     def placement(self) -> None:
         for grid in ("large", "small"):
-            chosen = [each for name, each in select(self.cases, "placement/").items() if name.endswith(grid)]
+            chosen = [
+                each
+                for name, each in select(self.cases, "placement/").items()
+                if name.endswith(grid)
+            ]
             worst = max(each["automatic"] / best_of(each, PLACES) for each in chosen)
-            self.at_most(f"Automatic against its best candidate, {grid} grids: the most", worst, 1.05)
+            self.at_most(
+                f"Automatic against its best candidate, {grid} grids: the most", worst, 1.05
+            )
         for kind, floor in (("uniform", 1.5), ("random", 10)):
             gain = geometric_mean(self.ratios(f"placement/{kind}/", "hand_constant", "automatic"))
-            self.faster(f"Automatic against `__constant__`, {kind} reads: geometric mean", gain, floor)
+            self.faster(
+                f"Automatic against `__constant__`, {kind} reads: geometric mean", gain, floor
+            )
         cost = max(self.ratios("unchanged/", "automatic", "fixed"))
         self.at_most("Automatic against its place fixed, host time: the most", cost, 1.05)
 
     def opencl(self) -> None:
         for vendor in ("NVIDIA", "PoCL"):
-            launches, reads = (self.cases[f"opencl/{vendor}/{part}"] for part in ("launches", "reads"))
+            launches, reads = (
+                self.cases[f"opencl/{vendor}/{part}"] for part in ("launches", "reads")
+            )
             cost = max(launches["kernel"], launches["program"]) / launches["bare"]
-            self.at_most(f"OpenCL on {vendor}: an unchanged table against a bare enqueue", cost, 1.1)
+            self.at_most(
+                f"OpenCL on {vendor}: an unchanged table against a bare enqueue", cost, 1.1
+            )
             cost = launches["fresh"] / launches["new_buffer"]
             self.at_most(f"OpenCL on {vendor}: fresh values against a new buffer", cost, 1.1)
             cost = max(reads[place] / reads[f"hand_{place}"] for place in PLACES if place in reads)

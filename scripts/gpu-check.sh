@@ -6,12 +6,12 @@ programs=${1:-$(dirname "$0")/../build/bin}
 
 "$programs/soak"
 
-# The tests provoke driver errors on purpose, and the children of death tests crash on purpose.
+# The tests provoke driver errors on purpose.
 sanitized() {
-  CONSTMEM_TEST_LIGHT=1 compute-sanitizer --error-exitcode 1 --report-api-errors no \
-    --target-processes application-only "$programs/$1" "${@:2}"
+  CONSTMEM_TEST_LIGHT=1 compute-sanitizer --error-exitcode 1 --report-api-errors no "$programs/$1" "${@:2}"
 }
 sanitized soak 20000
+sanitized outlives_main
 for tests in cuda_tests baking_tests jit_tests module_tests module_tests_rdc; do
   sanitized $tests --gtest_brief=1
 done

@@ -18,19 +18,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-#define CONSTMEM_NVRTC_FUNCTIONS(X)                                                   \
-  X(nvrtcAddNameExpression)                                                           \
-  X(nvrtcCompileProgram)                                                              \
-  X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcGetCUBIN) X(nvrtcGetCUBINSize)  \
-      X(nvrtcGetErrorString) X(nvrtcGetLoweredName) X(nvrtcGetPTX) X(nvrtcGetPTXSize) \
-          X(nvrtcGetLTOIR) X(nvrtcGetLTOIRSize) X(nvrtcGetProgramLog) X(nvrtcGetProgramLogSize)
+// clang-format off
+#define CONSTMEM_NVRTC_FUNCTIONS(X) \
+  X(nvrtcAddNameExpression) X(nvrtcCompileProgram) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) \
+  X(nvrtcGetCUBIN) X(nvrtcGetCUBINSize) X(nvrtcGetErrorString) X(nvrtcGetLTOIR) \
+  X(nvrtcGetLTOIRSize) X(nvrtcGetLoweredName) X(nvrtcGetPTX) X(nvrtcGetPTXSize) \
+  X(nvrtcGetProgramLog) X(nvrtcGetProgramLogSize)
 
-#define CONSTMEM_LINKER_FUNCTIONS(X)                                                         \
-  X(nvJitLinkAddData)                                                                        \
-  X(nvJitLinkComplete)                                                                       \
-  X(nvJitLinkCreate) X(nvJitLinkDestroy) X(nvJitLinkGetErrorLog) X(nvJitLinkGetErrorLogSize) \
-      X(nvJitLinkGetLinkedCubin) X(nvJitLinkGetLinkedCubinSize) X(nvJitLinkGetLinkedPtx)     \
-          X(nvJitLinkGetLinkedPtxSize)
+#define CONSTMEM_LINKER_FUNCTIONS(X) \
+  X(nvJitLinkAddData) X(nvJitLinkComplete) X(nvJitLinkCreate) X(nvJitLinkDestroy) \
+  X(nvJitLinkGetErrorLog) X(nvJitLinkGetErrorLogSize) X(nvJitLinkGetLinkedCubin) \
+  X(nvJitLinkGetLinkedCubinSize) X(nvJitLinkGetLinkedPtx) X(nvJitLinkGetLinkedPtxSize)
+// clang-format on
 
 #define CONSTMEM_MEMBER(name) decltype(&::name) name;
 struct nvrtc_api {

@@ -7,26 +7,24 @@
 namespace constmem::detail::cuda {
 
 // CUDA 12.4 has them all. cuda.h turns some of these names into versioned ones.
-#define CONSTMEM_DRIVER_FUNCTIONS(X)                                                              \
-  X(cuCtxGetCurrent)                                                                              \
-  X(cuCtxGetDevice)                                                                               \
-  X(cuCtxGetId) X(cuCtxPopCurrent) X(cuCtxPushCurrent) X(cuCtxSetCurrent) X(cuMemAlloc) X(        \
-      cuMemFree) X(cuDeviceGet) X(cuDeviceGetAttribute) X(cuDeviceGetCount) X(cuDeviceGetName)    \
-      X(cuDevicePrimaryCtxRetain) X(cuEventCreate) X(cuEventDestroy) X(cuEventElapsedTime) X(     \
-          cuEventQuery) X(cuEventRecordWithFlags) X(cuEventSynchronize) X(cuFuncGetAttribute)     \
-          X(cuFuncGetModule) X(cuFuncGetName) X(cuFuncGetParamInfo) X(cuFuncSetAttribute) X(      \
-              cuGetErrorName) X(cuGetErrorString) X(cuGraphRetainUserObject) X(cuInit)            \
-              X(cuLaunchKernelEx) X(cuMemAllocFromPoolAsync) X(cuMemFreeAsync) X(cuMemPoolCreate) \
-                  X(cuMemPoolDestroy) X(cuMemcpyDtoDAsync) X(cuMemcpyDtoHAsync)                   \
-                      X(cuMemcpyHtoDAsync) X(cuMemsetD8Async) X(cuModuleGetFunction)              \
-                          X(cuModuleGetGlobal) X(cuModuleLoadData) X(cuModuleUnload)              \
-                              X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuStreamCreate)    \
-                                  X(cuStreamGetId) X(cuStreamIsCapturing) X(cuStreamSynchronize)  \
-                                      X(cuStreamWaitEvent) X(cuThreadExchangeStreamCaptureMode)   \
-                                          X(cuUserObjectCreate) X(cuUserObjectRelease)            \
-                                              X(cuStreamBeginCapture) X(cuStreamEndCapture)       \
-                                                  X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) \
-                                                      X(cuGraphExecDestroy) X(cuGraphDestroy)
+// clang-format off
+#define CONSTMEM_DRIVER_FUNCTIONS(X) \
+  X(cuCtxGetCurrent) X(cuCtxGetDevice) X(cuCtxGetId) X(cuCtxPopCurrent) X(cuCtxPushCurrent) \
+  X(cuCtxSetCurrent) X(cuDeviceGet) X(cuDeviceGetAttribute) X(cuDeviceGetCount) \
+  X(cuDeviceGetName) X(cuDevicePrimaryCtxRetain) X(cuEventCreate) X(cuEventDestroy) \
+  X(cuEventElapsedTime) X(cuEventQuery) X(cuEventRecordWithFlags) X(cuEventSynchronize) \
+  X(cuFuncGetAttribute) X(cuFuncGetModule) X(cuFuncGetName) X(cuFuncGetParamInfo) \
+  X(cuFuncSetAttribute) X(cuGetErrorName) X(cuGetErrorString) X(cuGraphDestroy) \
+  X(cuGraphExecDestroy) X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) \
+  X(cuGraphRetainUserObject) X(cuInit) X(cuLaunchKernelEx) X(cuMemAlloc) \
+  X(cuMemAllocFromPoolAsync) X(cuMemFree) X(cuMemFreeAsync) X(cuMemPoolCreate) \
+  X(cuMemPoolDestroy) X(cuMemcpyDtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyHtoDAsync) \
+  X(cuMemsetD8Async) X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuModuleLoadData) \
+  X(cuModuleUnload) X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuStreamBeginCapture) \
+  X(cuStreamCreate) X(cuStreamEndCapture) X(cuStreamGetId) X(cuStreamIsCapturing) \
+  X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuThreadExchangeStreamCaptureMode) \
+  X(cuUserObjectCreate) X(cuUserObjectRelease)
+// clang-format on
 
 /// The driver's functions, loaded at run time so that programs start on machines without it.
 struct driver_api {

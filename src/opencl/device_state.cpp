@@ -32,6 +32,10 @@ std::unique_ptr<device_state> describe(cl_device_id device) {
   state->constant_arguments =
       query<cl_uint>(clGetDeviceInfo, device, cl_device_info{CL_DEVICE_MAX_CONSTANT_ARGS});
   state->local_bytes = size(CL_DEVICE_LOCAL_MEM_SIZE);
+  auto* platform =
+      query<cl_platform_id>(clGetDeviceInfo, device, cl_device_info{CL_DEVICE_PLATFORM});
+  state->can_switch_profiling =
+      query_text(clGetPlatformInfo, platform, cl_platform_info{CL_PLATFORM_NAME}) == "NVIDIA CUDA";
   // Otherwise another sub-device could come to have this handle.
   check(clRetainDevice(device), "keeping a device");
   watch_for_fork();

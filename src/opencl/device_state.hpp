@@ -20,6 +20,9 @@ struct device_state {
   std::size_t constant_bytes = 0;
   std::size_t constant_arguments = 0;
   std::size_t local_bytes = 0;
+  /// NVIDIA's callbacks come too late to time anything. But it still has OpenCL 1.0's way to turn a
+  /// queue's profiling on, which other drivers leave out.
+  bool can_switch_profiling = false;
 
   std::atomic<std::size_t> leased_bytes{0};
   std::atomic<std::size_t> buffer_bytes{0};

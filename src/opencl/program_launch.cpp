@@ -12,6 +12,7 @@
 #include "core/trace.hpp"
 #include "opencl/enqueue.hpp"
 #include "opencl/program_state.hpp"
+#include "opencl/trial.hpp"
 
 namespace constmem::detail::opencl {
 namespace {
@@ -124,7 +125,7 @@ class launcher {
     if (!decided.is_trial()) return enqueue(kernel, places, buffers);
 
     const trace_range traced{"constmem trial"};
-    trial_timer timer{program_.twins, queue_};
+    trial_timer timer{queue_};
     owned<cl_event> done = enqueue(kernel, places, buffers);
     timer.submit(decided, done.get());
     return done;

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "core/memory_cache.hpp"
+#include "core/tuner.hpp"
 #include "opencl/builder.hpp"
 #include "opencl/table_source.hpp"
-#include "opencl/trial.hpp"
 
 namespace constmem::detail::opencl {
 
@@ -47,8 +47,6 @@ class program_state {
   launch_site& site_for(std::size_t kernel, const queue_info& queue, const launch_request& request);
   std::shared_ptr<built_kernel> variant(const launch_site& site, place_list places,
                                         std::span<const table_values> tables);
-
-  twin_queues twins;
 
  private:
   struct kernel_info {

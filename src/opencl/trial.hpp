@@ -1,7 +1,6 @@
 #pragma once
 
 #include <chrono>
-#include <map>
 #include <memory>
 #include <mutex>
 
@@ -10,33 +9,26 @@
 
 namespace constmem::detail::opencl {
 
-/// Only a queue that was made for it can tell the time. Any other gets a twin that can, whose
-/// markers follow its events. Kernels always stay on the user's queue.
-class twin_queues {
- public:
-  using twin = std::shared_ptr<std::remove_pointer_t<cl_command_queue>>;
+struct end_time;
 
-  twin of(const queue_info& queue);
-
- private:
-  std::mutex lock_;
-  std::map<std::pair<cl_command_queue, cl_device_id>, twin> twins_;
-};
-
-/// Times the kernel that is enqueued between its construction and `submit`.
+/// Times the kernel that is enqueued between its construction and `submit`: by its profile if the
+/// queue can keep one, else by when the driver reports its end and that of the work before it.
 class trial_timer {
  public:
-  /// On an out-of-order queue, a marker says nothing about when a kernel starts.
+  /// On an out-of-order queue, the end of earlier work says nothing about when a kernel starts.
   static bool can_time(const queue_info& queue);
 
-  trial_timer(twin_queues& twins, const queue_info& queue);
+  explicit trial_timer(const queue_info& queue);
+  trial_timer(const trial_timer&) = delete;
+  trial_timer& operator=(const trial_timer&) = delete;
+  ~trial_timer();
 
   void submit(tuner::decision& decided, cl_event kernel) noexcept;
 
  private:
-  cl_command_queue queue_;
-  twin_queues::twin twin_;
-  owned<cl_event> before_;
+  std::unique_lock<std::mutex> switching_;
+  cl_command_queue switched_ = nullptr;
+  std::shared_ptr<const end_time> earlier_work_;
   std::chrono::steady_clock::time_point started_;
 };
 

@@ -8,6 +8,11 @@ add_test_program(cuda_tests gpu
   LIBRARIES checker promises)
 constmem_enable_baking(cuda_tests launch.cu record.cu)
 
+add_executable(outlives_main outlives_main.cpp)
+target_link_libraries(outlives_main PRIVATE checker)
+add_check(outlives_main gpu outlives_main)
+set_tests_properties(outlives_main PROPERTIES FAIL_REGULAR_EXPRESSION .)
+
 add_executable(soak soak.cpp)
 target_link_libraries(soak PRIVATE checker)
 add_check(short_soak gpu soak 300000)

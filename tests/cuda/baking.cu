@@ -92,6 +92,7 @@ TEST_F(baking, unloads_old_modules_but_none_that_a_graph_needs) {
   const auto run = [&](int value, int* to) {
     constmem::launch<multiply<2>>({1, 1, stream}, placed<place::baked>(table{value}), 0.0, to);
   };
+  run(500, out.get() + 1);  // Under compute-sanitizer, an unload during a capture would end it.
   const captured_graph work{stream, [&] { run(500, out.get()); }};
   for (int value = 0; value < 12; ++value) {
     run(value % 8, out.get() + 1);

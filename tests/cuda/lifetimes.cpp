@@ -136,20 +136,4 @@ TEST_F(lifetimes, a_forked_child_can_drop_tables_but_not_launch) {
   expect_right_in_every_form(table);
 }
 
-// Made before the CUDA runtime starts, so destroyed after it has ended.
-std::optional<numbers> late_table;
-std::optional<lease_state> late_lease;
-
-TEST_F(lifetimes, tables_and_leases_may_outlive_main) {
-  const auto leave = [] {
-    expect_right_in_every_form(late_table.emplace(run_of(0, 64)));
-    static const numbers large{run_of(0, 1 << 20)};
-    const device_array<tally> counts{1};
-    checker::launch("global", nullptr, large, {0, 1}, counts.get());
-    static_cast<void>(late_lease.emplace(late_table->capture(), cudaStreamLegacy, false).view());
-    std::exit(0);
-  };
-  EXPECT_EXIT(leave(), testing::ExitedWithCode(0), "^$");
-}
-
 }  // namespace
