@@ -95,7 +95,7 @@ inline std::vector<rule> random_rules(std::size_t count) {
 struct problem {
   explicit problem(int values, bool small_grid = false)
       : count{values},
-        x{random_floats(static_cast<std::size_t>(count + input_margin), 1)},
+        x{random_floats(static_cast<std::size_t>(count) + input_margin, 1)},
         y{static_cast<std::size_t>(count)} {
     int multiprocessors = 0;
     must(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, 0));

@@ -51,7 +51,7 @@ class checked_run {
   explicit checked_run(int thread_count) : streams(static_cast<std::size_t>(thread_count)) {}
 
   template <class Request>
-  variant measured(const std::string& name, int rounds, Request request) {
+  variant measured(const std::string& name, int rounds, const Request& request) {
     return {name, [=, this] {
               const double microseconds = threaded_microseconds(streams, rounds, request);
               if (wrong.read().front() != 0) throw std::runtime_error{name + " read wrong values"};
@@ -153,12 +153,12 @@ void unchanged_launches(const compare& in_turn, std::size_t bytes) {
   int* wrong = run.wrong.get();
   const table values{promises::run_of(0, bytes / sizeof(int))};
   must(cudaMemcpyToSymbol(symbol, values.values().data(), 16 * sizeof(int)));
-  const auto repeated = [&](const std::string& name, auto launch) {
+  const auto repeated = [&](const std::string& name, const auto& launch) {
     return run.measured(name, 1000, [=](int, int, cudaStream_t stream) {
       launch(constmem::launch_config{blocks, threads, stream});
     });
   };
-  const auto library = [&](const std::string& name, auto argument) {
+  const auto library = [&](const std::string& name, const auto& argument) {
     return repeated(name, [=](const constmem::launch_config& config) {
       constmem::launch<check>(config, argument, 0, 0, wrong);
     });

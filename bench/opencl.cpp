@@ -121,7 +121,7 @@ void reads(const compare& in_turn, const cl::Device& device) {
     if (name == "hand_shared") kernel.setArg(4, cl::Local(term_count * sizeof(float)));
     return on.repeated(name, 4, [&, kernel]() mutable { on.enqueue(kernel, buffer, term_count); });
   };
-  const auto library = [&](const std::string& name, auto argument) {
+  const auto library = [&](const std::string& name, const auto& argument) {
     return on.repeated(name, 4, [&, argument] {
       opencl::launch(on.program.kernel("whole"), on.config, argument, on.x, on.y);
     });

@@ -11,6 +11,7 @@
 #include <future>
 #include <iostream>
 #include <numeric>
+#include <sstream>
 
 #include "device.hpp"
 
@@ -133,8 +134,10 @@ int run(int argc, char** argv) {
       if (std::error_code missing; equivalent(file, path, missing))
         throw std::runtime_error{"will not overwrite the input, " + path};
       result.save_png(file);
-      const std::string size = std::to_string(filter.extent(0));
-      return name + ", " + size + " x " + size + ", matches the CPU: " + file.string();
+      std::ostringstream line;
+      line << name << ", " << filter.extent(0) << " x " << filter.extent(1)
+           << ", matches the CPU: " << file.string();
+      return line.str();
     }));
   }
   for (std::future<std::string>& each : jobs) std::cout << each.get() << '\n';

@@ -137,7 +137,9 @@ class vector : public detail::packed_array<T> {
     while (this->size_ < count) construct_back();
   }
 
-  void resize(std::size_t count, T value) {
+  void resize(std::size_t count, const T& given) {
+    const T value =
+        given;  // NOLINT(performance-unnecessary-copy-initialization): it may lie in here.
     truncate(count);
     grow_to(count);
     while (this->size_ < count) construct_back(value);

@@ -51,6 +51,7 @@ bool is_tie(const std::vector<double>& first, const std::vector<double>& second)
 
 }  // namespace
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): the order only has to break rhythms.
 race::race(place_set candidates, place_set risky)
     : running_{candidates}, risky_{risky}, leader_{safest(candidates)} {}
 

@@ -49,7 +49,7 @@ class race {
   place_set risky_;
   place leader_;  // The safest at first, then whichever has beaten the last leader.
   double launches_ = 0;
-  std::minstd_rand order_;  // NOLINT(bugprone-random-generator-seed): it only breaks rhythms.
+  std::minstd_rand order_;
 };
 
 }  // namespace constmem::detail

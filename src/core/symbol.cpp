@@ -45,9 +45,8 @@ void symbol::open_gate() {
   for (const fence& each : earlier) state_.wait(device::now, each);
   if (inside_graph_ == nullptr) inside_graph_ = state_.device_.create_event();
   constexpr std::array<std::byte, unit_bytes> zeros{};
-  if (lock_word_ == 0 && (lock_word_ = state_.device_.allocate(zeros.size())) == 0) {
-    throw error{"out of device memory"};
-  }
+  if (lock_word_ == 0) lock_word_ = state_.device_.allocate(zeros.size());
+  if (lock_word_ == 0) throw error{"out of device memory"};
   state_.device_.upload(device::now, lock_word_, zeros);
   gate_ = state_.device_.create_event();
 }

@@ -47,7 +47,7 @@ fs::path toolkit_root() {
 
 /// In the toolkit if it is there; else a bare name, for the system's loader to find.
 fs::path library_path(std::string_view stem) {
-  const std::string file = fmt::format("lib{}.so.{}", stem, CUDA_VERSION / 1000);
+  fs::path file = fmt::format("lib{}.so.{}", stem, CUDA_VERSION / 1000);
   for (const char* folder : {"lib64", "lib"}) {
     std::error_code missing;
     if (fs::path path = toolkit_root() / folder / file; fs::exists(path, missing)) return path;

@@ -49,12 +49,13 @@ inline void check(CUresult status, std::string_view doing) {
 /// While it lives, this thread's queries and allocations do not break another thread's capture.
 class relaxed_capture {
  public:
-  relaxed_capture() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
+  relaxed_capture() { exchange_(&mode_); }
   relaxed_capture(const relaxed_capture&) = delete;
   relaxed_capture& operator=(const relaxed_capture&) = delete;
-  ~relaxed_capture() { driver().cuThreadExchangeStreamCaptureMode(&mode_); }
+  ~relaxed_capture() { exchange_(&mode_); }
 
  private:
+  CUresult (*exchange_)(CUstreamCaptureMode*) = driver().cuThreadExchangeStreamCaptureMode;
   CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
 };
 

@@ -95,7 +95,7 @@ bool visit_files(const void* preferred, const std::function<bool(const source_fi
   std::unique_lock locked{enrolled().lock};
   std::vector<std::shared_ptr<enrolled_file>> files = enrolled().files;
   locked.unlock();
-  std::ranges::stable_partition(files, [&](const auto& each) { return each->binary == preferred; });
+  std::ranges::partition(files, [&](const auto& each) { return each->binary == preferred; });
   return std::ranges::any_of(files, [&](const auto& each) {
     const std::shared_lock loaded{each->in_use};
     return each->file != nullptr && visit(*each->file);

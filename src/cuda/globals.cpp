@@ -81,7 +81,8 @@ class access {
   template <class Fill>
   void replace(std::size_t count, std::size_t element_bytes, Fill fill) {
     storage fresh{0, count * element_bytes, count};
-    if (fresh.bytes > 0 && (fresh.start = owner.device.allocate(fresh.bytes)) == 0) {
+    if (fresh.bytes > 0) fresh.start = owner.device.allocate(fresh.bytes);
+    if (fresh.bytes > 0 && fresh.start == 0) {
       throw error{fmt::format("out of device memory for a global of {} bytes", fresh.bytes),
                   CUDA_ERROR_OUT_OF_MEMORY};
     }

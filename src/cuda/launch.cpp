@@ -7,9 +7,11 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <utility>
 
 #include "core/trace.hpp"
 #include "cuda/context.hpp"
+#include "cuda/inline_list.hpp"
 
 namespace constmem::detail::cuda {
 namespace {
@@ -22,23 +24,6 @@ bool has_attribute(const launch_config& config, cudaLaunchAttributeID id) {
     return each.id == id && each.val.cooperative != 0;
   });
 }
-
-/// Storage for up to `Capacity` objects, of which only those added cost anything.
-template <class T, std::size_t Capacity>
-class inline_list {
-  static_assert(std::is_trivially_destructible_v<T>);
-
- public:
-  inline_list() {}  // NOLINT(modernize-use-equals-default): that would be deleted.
-  T& add(const T& value) { return *std::construct_at(&items_[size_++], value); }
-  [[nodiscard]] std::span<T> items() { return {items_, size_}; }
-
- private:
-  union {
-    T items_[Capacity];
-  };
-  std::size_t size_ = 0;
-};
 
 class launcher {
  public:
@@ -103,8 +88,8 @@ class launcher {
     check(driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(
               &blocks, function.handle, static_cast<int>(threads), needed.shared),
           "finding a kernel's occupancy");
-    return volume(config_.grid) <=
-           static_cast<std::uint64_t>(blocks * owner_.device.properties().multiprocessors);
+    const int resident = blocks * owner_.device.properties().multiprocessors;
+    return std::cmp_less_equal(volume(config_.grid), resident);
   }
 
   void prepare() {

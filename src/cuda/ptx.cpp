@@ -57,6 +57,7 @@ std::string users_name(std::string_view mangled) {
 /// PTX writes an array as its bytes, and leaves out the zeros at the end.
 std::vector<long long> numbers_in(std::string_view line) {
   std::istringstream fields{std::string{line.substr(line.find('[') + 1)}};
+  fields.imbue(std::locale::classic());  // Another might take the commas for thousands.
   std::size_t size = 0;
   fields >> size;
   fields.ignore(static_cast<std::streamsize>(line.size()), '{');

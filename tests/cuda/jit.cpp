@@ -13,7 +13,6 @@ namespace {
 
 using detail::cuda::check;
 using detail::cuda::driver;
-using testing::ElementsAre;
 
 class jit_program : public testing::Test {
  protected:

@@ -7,12 +7,11 @@
 
 namespace record_test {
 
-using constmem::place;
 using constmem::placed;
 using testing::ElementsAre;
 using record = gpu_test;
 
-enum class mode : char { low = 1, high = 2 };
+enum class mode : char { off, low, high };
 
 struct base {
   mode kind;

@@ -14,7 +14,7 @@ struct alignas(16) int4 {
   int x, y, z, w;
 };
 
-enum class mode : short { low = 3, high = 4 };
+enum class mode : short { off = 0, high = 4, highest = 1000 };
 
 struct header {
   bool flag;

@@ -5,7 +5,6 @@
 
 #include <cstdlib>
 #include <new>
-#include <optional>
 
 #include "core/host_memory.hpp"
 #include "simulation/rig.hpp"
@@ -39,8 +38,10 @@ class program {
     return {
         [&] { gpu.launch(first, {{small.capture()}, {small.capture(), false}}); },
         [&] { gpu.launch(second, {{small.capture()}, {medium.capture()}}, 1); },
-        [&] { lease.emplace(gpu.state, first, small.subspan(3, 100).capture()); },
-        [&] { gpu.read_lease(lease.value(), first, gpu.modules[1]); },
+        [&] {
+          lease = std::make_unique<held_range>(gpu.state, first, small.subspan(3, 100).capture());
+        },
+        [&] { gpu.read_lease(*lease, first, gpu.modules[1]); },
         [&] { gpu.launch(first, words{pattern(40 << 10, 4)}); },
         [&] { gpu.launch(second, words{pattern(30 << 10, 5)}); },
         [&] { gpu.launch_global(first, large); },
@@ -52,8 +53,8 @@ class program {
         [&] { capture(); },
         [&] { gpu.device.replay(graph, second); },
         [&] { gpu.launch(first, {}, 0, {words{pattern(512, 7)}.capture()}); },
-        [&] { gpu.read_lease(lease.value(), first, gpu.state.add_bank(late_arena, arena_bytes)); },
-        [&] { lease.value().release(&first); },
+        [&] { gpu.read_lease(*lease, first, gpu.state.add_bank(late_arena, arena_bytes)); },
+        [&] { lease->release(&first); },
         [&] { gpu.launch(second, medium); },
     };
   }
@@ -78,7 +79,7 @@ class program {
     const stream_info captured = gpu.device.begin_capture(first);
     try {
       gpu.launch(captured, {{small.capture()}, {medium.capture(), false}}, 0, {small.capture()});
-      gpu.read_lease(lease.value(), captured, gpu.modules[0]);
+      gpu.read_lease(*lease, captured, gpu.modules[0]);
     } catch (...) {
       gpu.device.end_capture(captured);
       throw;
@@ -92,7 +93,7 @@ class program {
   words small{pattern(1024, 1)};
   words medium{pattern(20 << 10, 2)};
   words large{pattern((2 << 20) + 16, 3)};
-  std::optional<held_range> lease;
+  std::unique_ptr<held_range> lease;
   std::shared_ptr<simulated_device::graph> graph;
 };
 

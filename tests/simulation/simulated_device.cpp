@@ -31,13 +31,10 @@ struct simulated_device::event {
   std::shared_ptr<bool> passed = std::make_shared<bool>(true);
 };
 
-/// One driver call: it may be made to fail, and the device moves on a little during it.
+/// One driver call, during which the device moves on a little.
 class simulated_device::call {
  public:
-  explicit call(simulated_device& device, bool can_fail = false) : locked_{device.lock_} {
-    if (can_fail && device.calls_left_ >= 0 && device.calls_left_-- == 0) {
-      throw constmem::error{"injected fault", 999};
-    }
+  explicit call(simulated_device& device) : locked_{device.lock_} {
     if (depth++ > 0) return;
     while (device.random_() % 5 < 2) device.step();
   }
@@ -86,7 +83,8 @@ address simulated_device::map(std::size_t bytes) {
 }
 
 void simulated_device::run_kernel(void* target, std::vector<expected_read> reads) {
-  const call entered{*this, true};
+  maybe_fail();
+  const call entered{*this};
   const auto shared = std::make_shared<const std::vector<expected_read>>(std::move(reads));
   perform(target, [this, shared] { verify(*shared); });
   perform(target, [this, shared] {
@@ -129,7 +127,8 @@ std::vector<std::string> simulated_device::faults() {
 }
 
 event_handle simulated_device::create_event() {
-  const call entered{*this, true};
+  maybe_fail();
+  const call entered{*this};
   ++live_events_;
   return new event;
 }
@@ -141,7 +140,8 @@ void simulated_device::destroy_event(event_handle ended) noexcept {
 }
 
 void simulated_device::record(event_handle marked, void* target, scope reach) {
-  const call entered{*this, true};
+  maybe_fail();
+  const call entered{*this};
   if (static_cast<stream*>(target)->capture && reach == scope::local) return;  // Graphs are chains.
   submit(target, [marked](queue& into) {
     const auto passed = static_cast<event*>(marked)->passed = std::make_shared<bool>(false);
@@ -150,12 +150,14 @@ void simulated_device::record(event_handle marked, void* target, scope reach) {
 }
 
 bool simulated_device::has_passed(event_handle marked) {
-  const call entered{*this, true};
+  maybe_fail();
+  const call entered{*this};
   return *static_cast<event*>(marked)->passed;
 }
 
 void simulated_device::wait(void* target, event_handle marked, scope reach) {
-  const call entered{*this, true};
+  maybe_fail();
+  const call entered{*this};
   if (target == now) {
     ++host_waits_;
     return run_until([passed = static_cast<event*>(marked)->passed] { return *passed; });
@@ -180,14 +182,16 @@ void simulated_device::drain(void* target) noexcept {
 }
 
 void simulated_device::wait_for_all() {
-  const call entered{*this, true};
+  maybe_fail();
+  const call entered{*this};
   ++host_waits_;
   run_until(
       [&] { return std::ranges::all_of(queues_, [](const auto& each) { return each->empty(); }); });
 }
 
 void simulated_device::take_lock(void* target, address word) {
-  const call entered{*this, true};
+  maybe_fail();
+  const call entered{*this};
   submit(target, [this, word](queue& into) {
     into.emplace_back(
         [this, word] { return std::exchange(*resolve(word, 1), std::byte{1}) == std::byte{0}; });
@@ -195,12 +199,14 @@ void simulated_device::take_lock(void* target, address word) {
 }
 
 void simulated_device::return_lock(void* target, address word) {
-  const call entered{*this, true};
+  maybe_fail();
+  const call entered{*this};
   perform(target, [this, word] { *resolve(word, 1) = std::byte{0}; });
 }
 
 void simulated_device::upload(void* target, address to, std::span<const std::byte> bytes) {
-  const call entered{*this, true};
+  maybe_fail();
+  const call entered{*this};
   if (target != now && static_cast<stream*>(target)->capture) {
     faults_.emplace_back("an upload was captured, and would read host memory at every replay");
   }
@@ -210,7 +216,8 @@ void simulated_device::upload(void* target, address to, std::span<const std::byt
 }
 
 void simulated_device::copy(void* target, address to, address from, std::size_t bytes) {
-  const call entered{*this, true};
+  maybe_fail();
+  const call entered{*this};
   perform(target, [=, this] {
     std::byte* first = resolve(to, bytes);
     const std::byte* source = resolve(from, bytes);
@@ -219,7 +226,8 @@ void simulated_device::copy(void* target, address to, address from, std::size_t 
 }
 
 address simulated_device::allocate(std::size_t bytes) {
-  const call entered{*this, true};
+  maybe_fail();
+  const call entered{*this};
   if (allocated_ + bytes > memory_bytes_) return 0;
   allocated_ += bytes;
   return map(bytes);
@@ -233,18 +241,26 @@ void simulated_device::free(address start) noexcept {
 void simulated_device::queue_as_one(void* target, const std::function<void(void*)>& describe) {
   stream batch;
   {
-    const call entered{*this, true};
+    maybe_fail();
+    const call entered{*this};
     batch.capture = std::make_shared<graph>();
   }
   describe(&batch);
-  const call entered{*this, true};
+  maybe_fail();
+  const call entered{*this};
   replay(batch.capture, {target});
 }
 
 void simulated_device::give_to_graph(void* target,
                                      std::unique_ptr<constmem::detail::graph_property> property) {
-  const call entered{*this, true};
+  maybe_fail();
+  const call entered{*this};
   static_cast<stream*>(target)->capture->properties.push_back(std::move(property));
+}
+
+void simulated_device::maybe_fail() {
+  if (calls_left_ < 0) return;
+  if (calls_left_-- == 0) throw constmem::error{"injected fault", 999};
 }
 
 void simulated_device::submit(void* target, std::function<void(queue&)> add) {

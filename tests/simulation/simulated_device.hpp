@@ -93,6 +93,7 @@ class simulated_device final : public constmem::detail::device {
   using operation = std::function<bool()>;
   using queue = std::deque<operation>;
 
+  void maybe_fail();
   void submit(void* target, std::function<void(queue&)> add);
   void perform(void* target, const std::function<void()>& action);
   bool step();

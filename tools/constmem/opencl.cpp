@@ -65,7 +65,9 @@ void find_opencl_devices(std::vector<device>& found) {
                        .parameter_bytes = each.getInfo<CL_DEVICE_MAX_PARAMETER_SIZE>(),
                        .shared_bytes = each.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>(),
                        .is_gpu = is_gpu(each),
-                       .make_kernel = [=] { return std::make_unique<opencl_kernel>(each); }});
+                       .make_kernel = [id = each()] {
+                         return std::make_unique<opencl_kernel>(cl::Device{id});
+                       }});
     }
   }
 }

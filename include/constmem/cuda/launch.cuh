@@ -84,8 +84,10 @@ void match(const Kernel& kernel, type_list<Parameters...> /*parameters*/,
   if constexpr (sizeof...(Parameters) == sizeof...(Position)) {
     argument_list<Arguments...> list;
     (list.add_if_bound(arguments), ...);
+    // NOLINTBEGIN(bugprone-use-after-move): each expansion takes another argument.
     submit<passing<Parameters, decltype(nth<Position>(std::forward<Arguments>(arguments)...))>...>(
         kernel, config, list, nth<Position>(std::forward<Arguments>(arguments)...)...);
+    // NOLINTEND(bugprone-use-after-move)
   }
 }
 

@@ -17,7 +17,9 @@ constexpr bool may_cross();
 struct offending_member {
   template <class T>
     requires(!may_cross<T>())
-  operator T() const;
+  operator T() const {
+    __builtin_unreachable();  // Never called, but clang wants a body if T is local to a file.
+  }
 };
 
 // Each `{}` skips one whole member or base, even a long array, so the probe visits each in turn.

@@ -153,7 +153,7 @@ __device__ __forceinline__ const baked_table& find_baked() {
 template <class Variant, class Block, class Other>
 __device__ __forceinline__ const Other& open(const Block& /*block*/, const unit* /*global*/,
                                              const Other& argument) {
-  return argument;
+  return argument;  // NOLINT(bugprone-return-const-ref-from-parameter): it is a kernel parameter.
 }
 
 template <class Variant, class Block, class View, int Index>

@@ -5,7 +5,7 @@
 #ifdef __CUDACC__
 // Never defined, so that the device compiler stops with this name.
 extern "C" __device__ void
-constmem_vector_cannot_be_copied_in_device_code__take_it_and_its_struct_by_const_reference();
+constmem_vector_cannot_be_copied_in_device_code_so_take_it_and_its_struct_by_const_reference();
 #endif
 
 namespace constmem::detail {
@@ -22,7 +22,7 @@ class alignas(unit_bytes) packed_array {
   packed_array() = default;
   CONSTMEM_HOST_DEVICE packed_array(const packed_array& /*unused*/) noexcept {
 #ifdef __CUDA_ARCH__
-    constmem_vector_cannot_be_copied_in_device_code__take_it_and_its_struct_by_const_reference();
+    constmem_vector_cannot_be_copied_in_device_code_so_take_it_and_its_struct_by_const_reference();
 #endif
   }
   packed_array& operator=(const packed_array&) = delete;
