@@ -1,11 +1,16 @@
 #pragma once
 
 // The baselines: each place as an expert writes it, around the same device function that the
-// library is given. The including file defines SYMBOL_BYTES.
+// library is given. The including file defines SYMBOL_BYTES, and may give every variant the same
+// LAUNCH_BOUNDS.
 
 #include <cstring>
 
 #include "timing.cuh"
+
+#ifndef LAUNCH_BOUNDS
+#define LAUNCH_BOUNDS 0, 0
+#endif
 
 namespace bench::by_hand {
 namespace {  // Each file has a symbol of its own, so nothing here may be shared between files.
@@ -28,25 +33,27 @@ __device__ View view_of(const void* first, unsigned count) {
 }
 
 template <auto Work, class View, class... Arguments>
-__global__ void in_symbol(unsigned count, Arguments... arguments) {
+__global__ void __launch_bounds__(LAUNCH_BOUNDS) in_symbol(unsigned count, Arguments... arguments) {
   Work(view_of<View>(symbol, count), arguments...);
 }
 
 template <auto Work, class View, std::size_t Bytes, class... Arguments>
-__global__ void in_parameter(const __grid_constant__ parameters<Bytes> values, unsigned count,
-                             Arguments... arguments) {
+__global__ void __launch_bounds__(LAUNCH_BOUNDS)
+    in_parameter(const __grid_constant__ parameters<Bytes> values, unsigned count,
+                 Arguments... arguments) {
   Work(view_of<View>(values.words, count), arguments...);
 }
 
 template <auto Work, class View, class... Arguments>
-__global__ void in_global(const uint4* __restrict__ values, unsigned count,
-                          Arguments... arguments) {
+__global__ void __launch_bounds__(LAUNCH_BOUNDS)
+    in_global(const uint4* __restrict__ values, unsigned count, Arguments... arguments) {
   Work(view_of<View>(__builtin_assume_aligned(values, sizeof(uint4)), count), arguments...);
 }
 
 template <auto Work, class View, class... Arguments>
-__global__ void in_shared(const uint4* __restrict__ values, unsigned words, unsigned count,
-                          Arguments... arguments) {
+__global__ void __launch_bounds__(LAUNCH_BOUNDS)
+    in_shared(const uint4* __restrict__ values, unsigned words, unsigned count,
+              Arguments... arguments) {
   extern __shared__ uint4 staged[];
 #pragma unroll 1
   for (unsigned i = threadIdx.y * blockDim.x + threadIdx.x; i < words; i += blockDim.x * blockDim.y)
@@ -118,17 +125,23 @@ class places {
 }  // namespace bench::by_hand
 
 namespace bench {
+namespace {
 
 /// The library's launcher for a table, or a record, in one place.
 template <auto Work, place Where, class Table, class... Arguments>
 launcher in_place(constmem::launch_config config, const Table& values, Arguments... arguments) {
-  return {constmem::name_of(Where),
-          [=] { constmem::launch<Work>(config, placed<Where>(values), arguments...); }};
+  return {constmem::name_of(Where), [=] {
+            constmem::launch<Work, constmem::bounds{LAUNCH_BOUNDS}>(config, placed<Where>(values),
+                                                                    arguments...);
+          }};
 }
 
 template <auto Work, class Table, class... Arguments>
 launcher automatic(constmem::launch_config config, const Table& values, Arguments... arguments) {
-  return {"automatic", [=] { constmem::launch<Work>(config, values, arguments...); }};
+  return {"automatic", [=] {
+            constmem::launch<Work, constmem::bounds{LAUNCH_BOUNDS}>(config, values, arguments...);
+          }};
 }
 
+}  // namespace
 }  // namespace bench

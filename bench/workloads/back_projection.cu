@@ -4,6 +4,7 @@
 #include <numbers>
 
 #define SYMBOL_BYTES 65536
+#define LAUNCH_BOUNDS 256, 1  // With the registers that it wants, a thread overlaps all its loads.
 #include "by_hand.cuh"
 
 namespace bench {

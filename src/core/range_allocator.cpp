@@ -14,12 +14,15 @@ bool fits(const range& hole, const range_request& request) {
   return request.align(hole.start) + request.bytes <= std::min(hole.end(), request.limit);
 }
 
+// The range that ends a bin is empty.
 range* first_fit(range* hole, const range_request& request) {
-  while (hole != nullptr && !fits(*hole, request)) hole = hole->bin_after;
-  return hole;
+  while (hole->bytes > 0 && !fits(*hole, request)) hole = hole->bin_after;
+  return hole->bytes > 0 ? hole : nullptr;
 }
 
 }  // namespace
+
+range_allocator::range_allocator() { bins_.fill(&end_of_bin_); }
 
 range* range_allocator::add_region(address start, std::size_t bytes) {
   range* whole = make_range();
@@ -35,9 +38,10 @@ void range_allocator::remove_region(range* whole) noexcept {
 }
 
 range* range_allocator::allocate(const range_request& request) {
-  // The request's own bin may hold many ranges that are too small, so it is searched last.
+  // Any range of a larger bin is long enough. The request's own may hold many that are not, so it
+  // is searched last, but for its first.
   const unsigned own = bin_of(request.bytes);
-  range* hole = bins_[own] != nullptr && fits(*bins_[own], request) ? bins_[own] : nullptr;
+  range* hole = fits(*bins_[own], request) ? bins_[own] : nullptr;
   for (std::uint64_t larger = filled_bins_ >> own >> 1; hole == nullptr && larger != 0;
        larger &= larger - 1) {
     hole = first_fit(bins_[own + 1 + static_cast<unsigned>(std::countr_zero(larger))], request);
@@ -118,20 +122,21 @@ void range_allocator::absorb_next(range* first) noexcept {
   recycle(second);
 }
 
+// The end of each bin is a range of its own, so that neither of these has a branch to mispredict.
 void range_allocator::bin(range* hole) noexcept {
   const unsigned index = bin_of(hole->bytes);
-  hole->bin_before = nullptr;
+  hole->bin_link = &bins_[index];
   hole->bin_after = bins_[index];
-  if (hole->bin_after != nullptr) hole->bin_after->bin_before = hole;
+  hole->bin_after->bin_link = &hole->bin_after;
   bins_[index] = hole;
   filled_bins_ |= std::uint64_t{1} << index;
 }
 
 void range_allocator::unbin(range* hole) noexcept {
   const unsigned index = bin_of(hole->bytes);
-  if (hole->bin_after != nullptr) hole->bin_after->bin_before = hole->bin_before;
-  (hole->bin_before != nullptr ? hole->bin_before->bin_after : bins_[index]) = hole->bin_after;
-  if (bins_[index] == nullptr) filled_bins_ &= ~(std::uint64_t{1} << index);
+  *hole->bin_link = hole->bin_after;
+  hole->bin_after->bin_link = hole->bin_link;
+  filled_bins_ &= ~(std::uint64_t{bins_[index] == &end_of_bin_} << index);
 }
 
 }  // namespace constmem::detail

@@ -34,11 +34,15 @@ class range_allocator {
     void* user = nullptr;
     range* before = nullptr;  ///< The neighbours by address, null at the ends of the region.
     range* after = nullptr;
-    range* bin_before = nullptr;
+    range** bin_link = nullptr;  ///< What points at it in its bin.
     range* bin_after = nullptr;
 
     [[nodiscard]] address end() const { return start + bytes; }
   };
+
+  range_allocator();
+  range_allocator(const range_allocator&) = delete;
+  range_allocator& operator=(const range_allocator&) = delete;
 
   /// Adds addresses to hand out. The result stays the region's first range until it is removed.
   range* add_region(address start, std::size_t bytes);
@@ -64,6 +68,7 @@ class range_allocator {
   void unbin(range* hole) noexcept;
 
   std::array<range*, 64> bins_{};  // Bin n holds sizes from 2^n to just under 2^(n+1).
+  range end_of_bin_;
   std::uint64_t filled_bins_ = 0;
   std::deque<range> storage_;
   range* spares_ = nullptr;

@@ -1,5 +1,6 @@
 // Argument types, launch options and errors.
 
+#define LIBCUDACXX_ENABLE_EXPERIMENTAL_MEMORY_RESOURCE  // CUDA 12.4 hides stream_ref without it.
 #include <cooperative_groups.h>
 #include <cuda/stream_ref>
 

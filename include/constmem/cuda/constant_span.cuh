@@ -19,7 +19,14 @@ class constant_span {
   }
   [[nodiscard]] __host__ __device__ bool empty() const { return handle_.size == 0; }
 
-  [[nodiscard]] __device__ const T* data() const { return detail::open_arena<T>(handle_); }
+#if defined(__NVCC__) && __CUDACC_VER_MAJOR__ < 13
+  // The span of those toolkits is made only from a `data` that the host could call too.
+#pragma nv_exec_check_disable
+  __host__
+#endif
+  __device__ const T* data() const {
+    return detail::open_arena<T>(handle_);
+  }
   [[nodiscard]] __device__ const T* begin() const { return data(); }
   [[nodiscard]] __device__ const T* end() const { return data() + size(); }
 
