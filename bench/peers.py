@@ -109,4 +109,4 @@ def compile_time() -> Cases:
         "plain": microseconds,
         "library": partial(microseconds, "-DWITH_CONSTMEM"),
     }
-    return {"compile/ten kernels": in_turn(variants, 1)}
+    return {"compile/ten kernels": in_turn(variants, 3)}

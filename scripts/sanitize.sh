@@ -8,7 +8,11 @@ cd "$(dirname "$0")/.."
 need_test_packages
 
 export CONSTMEM_TEST_LIGHT=1 CONSTMEM_TEST_OPERATIONS=100000
-export TSAN_OPTIONS="halt_on_error=1 suppressions=$PWD/tests/opencl/pocl.supp"
+export TSAN_OPTIONS=halt_on_error=1
+
+# Older sanitizers cannot start under the address randomisation of newer kernels.
+run_tests() { setarch --addr-no-randomize ctest --output-on-failure --parallel "$(nproc)" --test-dir "$@"; }
+
 for sanitizer in thread address,undefined; do
   build=build/${sanitizer%,*}
   opencl=OFF
@@ -16,6 +20,9 @@ for sanitizer in thread address,undefined; do
   cmake -S . -B "$build" -G Ninja -DCONSTMEM_SANITIZE=$sanitizer -DCONSTMEM_CUDA=OFF -DCONSTMEM_OPENCL=$opencl \
     -DCONSTMEM_TOOL=OFF -DCONSTMEM_EXAMPLES=OFF -DCMAKE_CXX_FLAGS_RELEASE=-O1 >/dev/null
   cmake --build "$build"
-  # Older sanitizers cannot start under the address randomisation of newer kernels.
-  setarch --addr-no-randomize ctest --test-dir "$build" --output-on-failure --parallel "$(nproc)"
+  run_tests "$build" --label-exclude opencl
 done
+
+# PoCL and its compiler are not instrumented: their locks can be seen, but not their atomics.
+TSAN_OPTIONS+=" ignore_interceptors_accesses=1 suppressions=$PWD/tests/opencl/pocl.supp"
+run_tests build/thread --label-regex opencl

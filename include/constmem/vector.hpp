@@ -138,8 +138,8 @@ class vector : public detail::packed_array<T> {
   }
 
   void resize(std::size_t count, const T& given) {
-    const T value =
-        given;  // NOLINT(performance-unnecessary-copy-initialization): it may lie in here.
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it may lie in here.
+    const T value = given;
     truncate(count);
     grow_to(count);
     while (this->size_ < count) construct_back(value);
