@@ -5,12 +5,11 @@
 #include <vector>
 
 struct inner {
-#if defined(REFUSED_POINTER)
-  const float* values;
-#elif defined(REFUSED_CONTAINER)
-  std::vector<float> values;
-#else
   constmem::vector<float> values;
+#if defined(REFUSED_POINTER)
+  const float* more;
+#elif defined(REFUSED_CONTAINER)
+  std::vector<float> more;
 #endif
 };
 
