@@ -91,10 +91,10 @@ def chart(title: str, cases: Cases) -> str:
 
 def write(page: Path, machine: str, cases: Cases) -> None:
     """Fills each `<!-- NAME -->` ... `<!-- end -->`. Most names are prefixes of cases."""
+    special = {"machine": f"Measured on an {machine}.", "targets": targets_table(cases)}
 
     def fill(match: re.Match[str]) -> str:
         name = match[1]
-        special = {"machine": f"Measured on an {machine}.", "targets": targets_table(cases)}
         body = special.get(name) or figures_table(select(cases, name))
         return f"<!-- {name} -->\n{body}\n<!-- end -->"
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks the format of all code and lints it. Run scripts/test.sh first, for the compile commands.
+# Checks the format of all code and lints it.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=scripts/packages.sh

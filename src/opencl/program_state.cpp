@@ -111,15 +111,19 @@ program_state::launch_site& program_state::site_for(std::size_t kernel, const qu
              std::ranges::equal(each.element_types, request.element_types);
     });
   };
-  if (const std::scoped_lock locked{sites_lock_}; find() != sites_.end()) return *find();
+  {
+    const std::scoped_lock locked{sites_lock_};
+    if (const auto known = find(); known != sites_.end()) return *known;
+  }
 
   check_element_types(info, request);
   std::forward_list<launch_site> made;
   launch_site& site = made.emplace_front(*this, kernel, queue.device, request);
   site.static_local_bytes = variant(site, all_global(info.tables.size()), {})->static_local_bytes;
   const std::scoped_lock locked{sites_lock_};
-  if (find() == sites_.end()) sites_.splice_after(sites_.before_begin(), made);
-  return *find();
+  if (const auto rival = find(); rival != sites_.end()) return *rival;
+  sites_.splice_after(sites_.before_begin(), made);
+  return site;
 }
 
 std::shared_ptr<program_state::built_kernel> program_state::variant(
