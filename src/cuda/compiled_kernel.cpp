@@ -42,7 +42,7 @@ class entry_kernel final : public kernel {
               .emplace_back(variant{stub.plan,
                                     device_function::of(owner, find_function(stub.function), true)})
               .function;
-      if (uses(stub.plan, place::baked)) {
+      if (bakes(stub.plan)) {
         bakers_[variants.size() - 1].emplace(name_of(function.handle), binary_of(stub.function),
                                              owner.device.properties().architecture);
       }

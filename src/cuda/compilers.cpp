@@ -31,14 +31,12 @@ namespace fs = std::filesystem;
   X(nvJitLinkGetLinkedCubinSize) X(nvJitLinkGetLinkedPtx) X(nvJitLinkGetLinkedPtxSize)
 // clang-format on
 
-#define CONSTMEM_MEMBER(name) decltype(&::name) name;
 struct nvrtc_api {
   CONSTMEM_NVRTC_FUNCTIONS(CONSTMEM_MEMBER)
 };
 struct linker_api {
   CONSTMEM_LINKER_FUNCTIONS(CONSTMEM_MEMBER)
 };
-#undef CONSTMEM_MEMBER
 
 fs::path toolkit_root() {
   const char* chosen = std::getenv("CUDA_HOME");

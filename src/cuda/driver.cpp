@@ -7,7 +7,6 @@
 
 #include "core/process.hpp"
 #include "core/trace.hpp"
-#include "cuda/shared_library.hpp"
 
 namespace constmem::detail::cuda {
 namespace {

@@ -4,6 +4,8 @@
 
 #include <string_view>
 
+#include "cuda/shared_library.hpp"
+
 namespace constmem::detail::cuda {
 
 // CUDA 12.4 has them all. cuda.h turns some of these names into versioned ones.
@@ -28,9 +30,7 @@ namespace constmem::detail::cuda {
 
 /// The driver's functions, loaded at run time so that programs start on machines without it.
 struct driver_api {
-#define CONSTMEM_MEMBER(name) decltype(&::name) name;
   CONSTMEM_DRIVER_FUNCTIONS(CONSTMEM_MEMBER)
-#undef CONSTMEM_MEMBER
 
   /// `cuStreamGetCaptureInfo` as CUDA 11.3 declared it; toolkits differ on the newer forms.
   CUresult (*capture_info)(CUstream, CUstreamCaptureStatus*, cuuint64_t*, CUgraph*,

@@ -27,16 +27,14 @@ class jit_kernel final : public kernel {
       if (each.rank >= 0) tables.push_back(each.places);
       key_ = key_.with(each.places);
     }
-    const variant_plans plans = plan_variants(tables.data(), static_cast<int>(tables.size()));
-    for (const variant_plan& plan :
-         std::span{plans.each}.first(static_cast<std::size_t>(plans.count))) {
+    for (const variant_plan& plan : plan_variants(tables.data(), static_cast<int>(tables.size()))) {
       entry_of_.push_back(unbaked_.size());
-      if (!uses(plan, place::baked)) unbaked_.push_back(plan);
+      if (!bakes(plan)) unbaked_.push_back(plan);
       const variant_room roomy{plan.parameter_bytes, ~std::size_t{0}, constant_bank_bytes};
       variants.push_back({plan, {nullptr, std::numeric_limits<int>::max(), roomy, {}}});
     }
     for (std::size_t index = 0; index < variants.size(); ++index) {
-      if (uses(variants[index].plan, place::baked)) continue;
+      if (bakes(variants[index].plan)) continue;
       const runnable built = load(index, {});
       variants[index].function = *built.function;
       variants[index].function.handle = nullptr;  // The module may be unloaded, and loaded again.
@@ -63,14 +61,14 @@ class jit_kernel final : public kernel {
  private:
   runnable load(std::size_t index, std::span<const table_values> tables) {
     const variant_plan& plan = variants[index].plan;
-    const bool bakes = uses(plan, place::baked);
+    const bool baked = bakes(plan);
     const auto build = [&] {
-      return bakes ? source_->bake(call_, plan, tables) : source_->build(call_, unbaked_);
+      return baked ? source_->bake(call_, plan, tables) : source_->build(call_, unbaked_);
     };
     std::shared_ptr<loaded_module> module =
-        loaded_module::get(owner_, bakes ? with_baked(key_.with(index), plan.places, tables) : key_,
+        loaded_module::get(owner_, baked ? with_baked(key_.with(index), plan.places, tables) : key_,
                            source_->is_cacheable(), std::ref(build));
-    return {&module->entries[bakes ? 0 : entry_of_[index]], std::move(module)};
+    return {&module->entries[baked ? 0 : entry_of_[index]], std::move(module)};
   }
 
   context& owner_;

@@ -41,8 +41,7 @@ std::string declare_arguments(const jit_call& call) {
       "\n#line 1 \"launch of the function\"\nconstexpr auto constmem_function = &{};\n"
       "using constmem_signature = constmem::detail::signature<decltype(+constmem_function)>;\n"
       "static_assert(constmem_signature::count == {}, \"constmem: the launch needs one argument "
-      "for "
-      "each parameter of the kernel\");\n",
+      "for each parameter of the kernel\");\n",
       call.name, call.arguments.size());
   std::string extents;
   for (int index = 0, table = 0; const jit_argument& each : call.arguments) {
@@ -68,7 +67,7 @@ std::string declare_arguments(const jit_call& call) {
 
 std::string entry_expression(const jit_call& call, const variant_plan& plan) {
   const bool over_aligned = std::ranges::any_of(call.arguments, [](const jit_argument& each) {
-    return each.rank == 0 || (each.rank > 0 && each.type.alignment > unit_bytes);
+    return each.rank >= 0 && is_over_aligned(each.rank, each.type.alignment);
   });
   std::string arguments;
   for (std::size_t index = 0; index < call.arguments.size(); ++index) {

@@ -123,9 +123,9 @@ void kernel::start_tuning(context& owner, const digest& identity) {
                                    set_of<place::constant, place::parameter, place::baked>});
 }
 
-bool uses(const variant_plan& plan, place wanted, std::size_t table_count) {
-  for (std::size_t table = 0; table < table_count; ++table) {
-    if (place_of(plan.places, static_cast<int>(table)) == wanted) return true;
+bool bakes(const variant_plan& plan) {
+  for (int table = 0; table < max_tables; ++table) {
+    if (place_of(plan.places, table) == place::baked) return true;
   }
   return false;
 }

@@ -94,7 +94,7 @@ class kernel {
   std::optional<tuner> placement;
 };
 
-bool uses(const variant_plan& plan, place wanted, std::size_t table_count = max_tables);
+bool bakes(const variant_plan& plan);
 
 /// Chooses a variant and launches it.
 void launch(context& owner, kernel& target, const launch_request& request);

@@ -22,6 +22,8 @@ class shared_library {
   void* handle_;
 };
 
+#define CONSTMEM_MEMBER(name) decltype(&::name) name;
+
 // Two steps, so that a name which a header has redefined is expanded before it becomes text.
 #define CONSTMEM_TEXT(name) #name
 #define CONSTMEM_FIND(name) library.find(api.name, CONSTMEM_TEXT(name));

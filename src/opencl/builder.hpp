@@ -18,6 +18,7 @@ class builder {
   [[nodiscard]] owned<cl_program> build(const device_state& device, const std::string& text) const;
 
   [[nodiscard]] cl_context context() const { return context_.get(); }
+  [[nodiscard]] const std::string& source() const { return source_; }
   /// Of the source, its includes and the options.
   [[nodiscard]] const digest& identity() const { return identity_; }
 

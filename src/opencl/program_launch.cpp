@@ -63,8 +63,7 @@ class launcher {
 
   void find_candidates() {
     std::exception_ptr first_refusal;
-    for (const variant_plan& plan :
-         std::span{site_.plans.each}.first(static_cast<std::size_t>(site_.plans.count))) {
+    for (const variant_plan& plan : site_.plans) {
       if (plan.owns_shared || contains(site_.unbuildable, plan.candidate)) continue;
       try {
         const constant_budget budget{queue_.device.constant_bytes,

@@ -60,7 +60,7 @@ program_state::program_state(cl_context context, std::string_view source, std::s
       variants_{settings::get().loaded_modules} {
   const auto devices =
       query_list<cl_device_id>(clGetContextInfo, context, cl_context_info{CL_CONTEXT_DEVICES});
-  const auto program = built(device_state::of(devices.at(0)), source_.text({}, 0, {}));
+  const auto program = built(device_state::of(devices.at(0)), builder_.source());
   std::istringstream names{
       query_text(clGetProgramInfo, program->get(), cl_program_info{CL_PROGRAM_KERNEL_NAMES})};
   for (std::string name; std::getline(names, name, ';');) {

@@ -125,8 +125,7 @@ TEST(run_time_source, compiles_for_every_place_that_does_not_bake) {
   const auto plans = constmem::detail::plan_variants(&call.arguments.front().places, 1);
   const backend::jit_source source{
       "__device__ void run(const float* t) { printf(\"%f\", t[0]); }", {}, "file.cu"};
-  const backend::machine_code code =
-      source.build(call, {plans.each, static_cast<std::size_t>(plans.count)});
+  const backend::machine_code code = source.build(call, plans);
   EXPECT_EQ(backend::machine_code::parse(code.serialize()).entries.size(),
             static_cast<std::size_t>(plans.count));
   EXPECT_EQ(backend::machine_code::parse(code.serialize()).cubin, code.cubin);

@@ -2,10 +2,10 @@
 
 #include <constmem/cuda/jit.hpp>
 
-#include "core/disk_cache.hpp"
 #include "cuda/context.hpp"
 #include "support/errors.hpp"
 #include "support/places.hpp"
+#include "support/rebuilds.hpp"
 #include "support/scratch_directory.hpp"
 
 namespace constmem {
@@ -86,16 +86,7 @@ TEST_F(jit_program, is_built_again_when_any_input_changes_and_only_then) {
            placed<place::baked>(table{value}), out);
     return result();
   };
-  folder.write("part.h", "#define PART 1000\n");
-  EXPECT_EQ(run("100", "10", 1), 1111);
-  const std::size_t entries = detail::disk_cache::shared().entries().size();
-  EXPECT_EQ(run("100", "10", 1), 1111);
-  EXPECT_EQ(detail::disk_cache::shared().entries().size(), entries);
-  EXPECT_EQ(run("100", "10", 2), 1112);
-  EXPECT_EQ(run("100", "20", 2), 1122);
-  EXPECT_EQ(run("200", "20", 2), 1222);
-  folder.write("part.h", "#define PART 2000\n");
-  EXPECT_EQ(run("200", "20", 2), 2222);
+  expect_a_rebuild_for_each_change(folder, run);
   EXPECT_THAT([&] { return jit::program::from_file(folder.path / "missing.cu"); },
               fails_with("missing.cu", "No such file"));
 }

@@ -5,9 +5,9 @@
 #include <limits>
 #include <locale>
 
-#include "core/disk_cache.hpp"
 #include "opencl/test_device.hpp"
 #include "support/errors.hpp"
+#include "support/rebuilds.hpp"
 #include "support/scratch_directory.hpp"
 
 namespace constmem {
@@ -157,21 +157,12 @@ TEST_F(program, is_built_again_when_any_input_changes_and_only_then) {
         "-I " + headers.path.string() + " -DOPTION=" + define};
     const cl::Buffer out = buffer_of<int>({0});
     opencl::prepare(built.kernel("run"), {queue, 1}, placed<place::baked>(table{value}), out);
-    const std::size_t prepared = detail::disk_cache::shared().entries().size();
+    const std::size_t prepared = cache_entries();
     opencl::launch(built.kernel("run"), {queue, 1}, placed<place::baked>(table{value}), out);
-    EXPECT_EQ(detail::disk_cache::shared().entries().size(), prepared);
+    EXPECT_EQ(cache_entries(), prepared);
     return read<int>(out).at(0);
   };
-  headers.write("part.h", "#define PART 1000\n");
-  EXPECT_EQ(result("100", "10", 1), 1111);
-  const std::size_t entries = detail::disk_cache::shared().entries().size();
-  EXPECT_EQ(result("100", "10", 1), 1111);
-  EXPECT_EQ(detail::disk_cache::shared().entries().size(), entries);
-  EXPECT_EQ(result("100", "10", 2), 1112);
-  EXPECT_EQ(result("100", "20", 2), 1122);
-  EXPECT_EQ(result("200", "20", 2), 1222);
-  headers.write("part.h", "#define PART 2000\n");
-  EXPECT_EQ(result("200", "20", 2), 2222);
+  expect_a_rebuild_for_each_change(headers, result);
 }
 
 }  // namespace

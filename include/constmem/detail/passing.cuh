@@ -94,7 +94,7 @@ struct passing {
   using on_device = plain;
   static constexpr bool needs_no_entry = std::is_same_v<plain, std::remove_cvref_t<Parameter>>;
   static constexpr place_set places = 0;
-  static constexpr std::size_t alignment = 0;
+  static constexpr bool over_aligned = false;
 
   template <class List>
   static void add(List& list, const plain& value) {
@@ -120,9 +120,7 @@ struct passing<Parameter, Table> {
   static constexpr bool needs_no_entry = is_constant_view<view>;
   static constexpr place_set places =
       is_constant_view<view> ? set_of<place::constant> : cuda_places(info);
-  // What a record's vectors hold is not visible from here.
-  static constexpr std::size_t alignment =
-      info.rank == 0 ? max_alignment : alignof(element_of<Table>);
+  static constexpr bool over_aligned = is_over_aligned(info.rank, alignof(element_of<Table>));
 
   template <class List>
   static void add(List& list, const held& table) {
@@ -151,8 +149,7 @@ class entry_variants {
     return plan_variants(tables, tables_before(sizeof...(Passing)));
   }();
 
-  static constexpr unsigned alignment =
-      (... || (Passing::alignment > unit_bytes)) ? max_alignment : unit_bytes;
+  static constexpr unsigned alignment = (... || Passing::over_aligned) ? max_alignment : unit_bytes;
 
   template <std::size_t Plan, std::size_t... Index>
   static entry_stub stub(std::index_sequence<Index...> /*arguments*/) {

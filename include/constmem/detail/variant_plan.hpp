@@ -21,7 +21,16 @@ struct variant_plan {
 struct variant_plans {
   variant_plan each[place_count * 4];
   int count;
+
+  [[nodiscard]] constexpr const variant_plan* begin() const { return each; }
+  [[nodiscard]] constexpr const variant_plan* end() const { return each + count; }
 };
+
+/// Whether an entry must lay this table out at `max_alignment`. A record always needs it, since its
+/// type does not show what its vectors hold.
+constexpr bool is_over_aligned(int rank, std::size_t element_alignment) {
+  return rank == 0 || element_alignment > unit_bytes;
+}
 
 constexpr place_set bit_of(place where) { return 1U << static_cast<unsigned>(where); }
 constexpr bool contains(place_set places, place wanted) { return (places & bit_of(wanted)) != 0; }
