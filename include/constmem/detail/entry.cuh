@@ -75,10 +75,30 @@ __device__ __forceinline__ const unit* global_start(const Other& /*argument*/) {
   return nullptr;
 }
 
-// Multiplying shows the alignment. `__builtin_assume_aligned` would cost the read-only cache.
+// Multiplying shows the alignment, and a plain cast keeps it in sight of a record's arrays.
+// `__builtin_assume_aligned` would cost the read-only cache.
 template <class View, int Index>
 __device__ __forceinline__ const unit* global_start(const table_argument<View, Index>& table) {
-  return static_cast<const unit*>(__cvta_global_to_generic(table.wire.global_units * unit_bytes));
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<const unit*>(table.wire.global_units * unit_bytes);
+}
+
+/// This thread's share of a copy by the whole block. `cp.async` would cost the user's pointers the
+/// read-only cache, so plain loads go in batches, each of which waits for memory once.
+__device__ __forceinline__ void copy_units(unit* target, const unit* source, unsigned length) {
+  constexpr unsigned batch = 4;
+  const unsigned threads = blockDim.x * blockDim.y * blockDim.z;
+  const unsigned own = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+  unsigned done = 0;
+  // Unrolling these loops would divide by `threads`, which costs more than a small table's copy.
+#pragma unroll 1
+  for (; done + batch * threads <= length; done += batch * threads) {
+    unit held[batch];
+    for (unsigned step = 0; step < batch; ++step) held[step] = source[done + own + step * threads];
+    for (unsigned step = 0; step < batch; ++step) target[done + own + step * threads] = held[step];
+  }
+#pragma unroll 1
+  for (unsigned index = done + own; index < length; index += threads) target[index] = source[index];
 }
 
 /// Copies a table to shared memory if that is its place, and says whether it was.
@@ -91,14 +111,8 @@ template <class Variant, class View, int Index>
 __device__ __forceinline__ bool stage(const unit* global,
                                       const table_argument<View, Index>& table) {
   if constexpr (place_of(Variant::places, Index) == place::shared) {
-    unit* target = shared_start<Variant>() + offset_of<Variant, Index>(table.wire);
-    const unsigned threads = blockDim.x * blockDim.y * blockDim.z;
-    const unsigned own = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
-    // Unrolling would divide by `threads`, which costs more than a small table's whole copy.
-#pragma unroll 1
-    for (unsigned index = own; index < table.wire.length; index += threads) {
-      target[index] = global[index];
-    }
+    copy_units(shared_start<Variant>() + offset_of<Variant, Index>(table.wire), global,
+               table.wire.length);
   }
   return place_of(Variant::places, Index) == place::shared;
 }
