@@ -22,10 +22,7 @@ struct stream_info {
 };
 
 /// Something that a graph owns. It may be destroyed on a thread that must not call the driver.
-class graph_property {
- public:
-  virtual ~graph_property() = default;
-};
+using graph_property = std::shared_ptr<void>;
 
 /// All that residency asks of one context. Calls that are not `noexcept` throw `error`.
 class device {
@@ -73,7 +70,7 @@ class device {
   virtual void queue_as_one(void* stream, const std::function<void(void*)>& describe) = 0;
 
   /// Keeps `property` until the graph that `stream` is capturing and all its replays are gone.
-  virtual void give_to_graph(void* stream, std::unique_ptr<graph_property> property) = 0;
+  virtual void give_to_graph(void* stream, graph_property property) = 0;
 };
 
 }  // namespace constmem::detail

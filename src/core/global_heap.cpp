@@ -75,7 +75,8 @@ bool global_heap::find_backlog(std::size_t at_least, std::vector<fence>& awaited
   for (const device_copy& copy : copies_.retired()) {
     if (copy.claimed() || !copy.blocks(host)) continue;
     waiting += copy.range->bytes;
-    if (oldest == nullptr) oldest = &copy;
+    // A fence that was only promised would mean waiting for the whole device.
+    if (oldest == nullptr || oldest->stalls(host)) oldest = &copy;
   }
   if (oldest == nullptr || waiting < at_least) return false;
   oldest->collect_blockers(host, awaited);

@@ -50,7 +50,7 @@ reservation::reservation(residency& state, const stream_info& stream, std::span<
 }
 
 reservation::~reservation() {
-  const std::uint64_t number = turn_ ? line_->record(stream_.handle) : 0;
+  const std::uint64_t number = turn_ ? add_fence() : 0;
   const std::scoped_lock locked{state_.lock_};
   if (issued_) {
     for (const upload& each : uploads_) {
@@ -122,7 +122,21 @@ void reservation::issue() {
   for (const claim& wanted : claims_) {
     if (wanted.copy != nullptr) held.push_back(wanted.copy);
   }
-  if (!held.empty()) state_.share_with_graph(stream_, std::move(held));
+  if (!held.empty()) state_.share_with_graph(stream_, held);
+}
+
+// An event adds a sixth to a launch. Nothing waits for a little global memory, as it may for the
+// arena or for an upload, so there a later fence can stand in.
+std::uint64_t reservation::add_fence() noexcept {
+  std::size_t bytes = 0;
+  bool is_awaited = !uploads_.empty();
+  for (const claim& wanted : claims_) {
+    if (wanted.copy == nullptr) continue;
+    bytes += wanted.values->bytes;
+    is_awaited = is_awaited || wanted.in_arena();
+  }
+  if (is_awaited || bytes > small_image_bytes) return line_->record(stream_.handle);
+  return bytes == 0 ? 0 : line_->record_or_defer(stream_.handle);
 }
 
 void reservation::unpin_all() noexcept {

@@ -66,6 +66,7 @@ class reservation {
   [[nodiscard]] observer writer(const claim& wanted, std::size_t bytes) const;
 
   void issue();
+  std::uint64_t add_fence() noexcept;
 
   residency& state_;
   const stream_info& stream_;

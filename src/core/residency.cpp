@@ -18,26 +18,29 @@ class residency::copy_list final : public attachment {
   residency& owner_;
 };
 
-/// One graph's holds on what a captured launch reads.
-class residency::graph_share final : public graph_property {
+/// One graph's holds on what its captured launches read.
+class residency::graph_share {
  public:
-  graph_share(residency& owner, std::vector<readers*> resources) : owner_{owner} {
-    const std::vector<readers*>& held = held_.emplace_back(std::move(resources));
-    const std::scoped_lock locked{owner_.lock_};
-    for (readers* resource : held) ++resource->holds;
-    ++owner_.graph_shares_;
-  }
+  explicit graph_share(residency& owner) : owner_{owner} { ++owner_.graph_shares_; }
+  graph_share(const graph_share&) = delete;
+  graph_share& operator=(const graph_share&) = delete;
 
-  ~graph_share() override {
+  ~graph_share() {
     const std::scoped_lock locked{owner_.returned_lock_};
     owner_.returned_.splice(owner_.returned_.end(), held_);
     owner_.any_returned_ = true;
     owner_.graph_died_.notify_all();
   }
 
+  /// The caller holds the residency's lock.
+  void hold(const std::vector<readers*>& resources) {
+    held_.front().insert(held_.front().end(), resources.begin(), resources.end());
+    for (readers* resource : resources) ++resource->holds;
+  }
+
  private:
   residency& owner_;
-  std::list<std::vector<readers*>> held_;  // One node, so that handing it back cannot fail.
+  std::list<std::vector<readers*>> held_{1};  // One node, so that handing it back cannot fail.
 };
 
 residency::residency(device& owner, std::chrono::milliseconds graph_grace)
@@ -127,8 +130,19 @@ void residency::wait(void* stream, const fence& until) {
   if (stream != device::now) ++waits_;
 }
 
-void residency::share_with_graph(const stream_info& stream, std::vector<readers*> resources) {
-  device_.give_to_graph(stream.handle, std::make_unique<graph_share>(*this, std::move(resources)));
+// The driver never frees a little of each thing that a graph owns, so a capture gets only one.
+void residency::share_with_graph(const stream_info& stream,
+                                 const std::vector<readers*>& resources) {
+  recent_capture& recent = recent_captures_[stream.capture % recent_captures_.size()];
+  std::unique_lock locked{lock_};
+  std::shared_ptr<graph_share> share = recent.id == stream.capture ? recent.share.lock() : nullptr;
+  if (share) return share->hold(resources);
+  share = std::make_shared<graph_share>(*this);
+  share->hold(resources);
+  locked.unlock();
+  device_.give_to_graph(stream.handle, share);
+  locked.lock();
+  recent = {stream.capture, share};
 }
 
 bool residency::await_dying_graph() {
@@ -147,7 +161,8 @@ std::shared_ptr<timeline> residency::timeline_of(const stream_info& stream) {
     std::erase_if(timelines_, [](const auto& entry) { return entry.second.use_count() == 1; });
     timelines_to_prune_ = std::max(timelines_to_prune_, 2 * timelines_.size());
   }
-  return timelines_.emplace(stream.id, std::make_shared<timeline>(device_)).first->second;
+  const auto added = std::make_shared<timeline>(device_, deferring_streams_);
+  return timelines_.emplace(stream.id, added).first->second;
 }
 
 std::size_t residency::lease_limit() const {

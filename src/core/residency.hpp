@@ -4,6 +4,7 @@
 #include <constmem/detail/word_lock.hpp>
 #include <constmem/usage.hpp>
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
@@ -38,7 +39,7 @@ class residency {
   void remove_bank(address base) noexcept;
 
   /// The graph that `stream` is capturing holds these for as long as it lives.
-  void share_with_graph(const stream_info& stream, std::vector<readers*> resources);
+  void share_with_graph(const stream_info& stream, const std::vector<readers*>& resources);
   /// Whether no graph holds it, and no fenced launch needs it.
   [[nodiscard]] bool is_idle(const readers& resource);
 
@@ -61,6 +62,11 @@ class residency {
     device_copy* copy;
   };
 
+  struct recent_capture {
+    std::uint64_t id = 0;
+    std::weak_ptr<graph_share> share;
+  };
+
   std::vector<device_copy*>& copies_of(image& values);
   void forget(std::vector<device_copy*>& copies) noexcept;
   void wait(void* stream, const fence& until);
@@ -79,6 +85,7 @@ class residency {
   int waiting_threads_ = 0;
   const void* starved_ = nullptr;  // A reservation that gets the arena before any other.
 
+  std::atomic<int> deferring_streams_{0};  // Outlives the timelines below.
   space arena_;
   global_heap heap_;
   std::vector<bank> banks_;
@@ -87,6 +94,7 @@ class residency {
   std::unordered_map<std::uint64_t, std::shared_ptr<timeline>> timelines_;
   std::size_t timelines_to_prune_ = 64;
   std::uint64_t reservations_ = 0;
+  std::array<recent_capture, 64> recent_captures_;  // By id.
 
   // Graphs die on a driver thread, which must not wait for `lock_`: its holder may be in the
   // driver.

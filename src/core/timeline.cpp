@@ -4,10 +4,12 @@
 #include <chrono>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 namespace constmem::detail {
 
 timeline::~timeline() {
+  if (is_deferring_) --deferring_streams_;
   for (const mark& each : marks_) {
     if (each.event != nullptr) device_.destroy_event(each.event);
   }
@@ -15,6 +17,8 @@ timeline::~timeline() {
 
 std::uint64_t timeline::record(void* stream) noexcept {
   const std::uint64_t number = ++issued_;
+  may_defer_ = ++records_ >= records_before_deferring ? most_deferred : 0;
+  if (std::exchange(is_deferring_, false)) --deferring_streams_;
   try {
     mark& next = next_mark();
     if (next.event == nullptr) next.event = device_.create_event();
@@ -30,6 +34,15 @@ std::uint64_t timeline::record(void* stream) noexcept {
     note_passed(number);
   }
   return number;
+}
+
+std::uint64_t timeline::record_or_defer(void* stream) noexcept {
+  if (may_defer_ == 0) return record(stream);
+  if (!std::exchange(is_deferring_, true) && ++deferring_streams_ > most_deferring_streams) {
+    return record(stream);
+  }
+  --may_defer_;
+  return ++issued_;
 }
 
 bool timeline::has_passed(std::uint64_t number) {
@@ -75,7 +88,7 @@ void timeline::note_passed(std::uint64_t number) { passed_ = std::max(passed_.lo
 timeline::mark& timeline::next_mark() {
   if (count_ < capacity) return at(count_);
   const std::scoped_lock locked{marks_lock_};
-  if (issued_ % fences_between_polls != 0) {
+  if (records_ % records_between_polls != 0) {
     return at(capacity - 1);
   }
   if (!poll(at(capacity - 2))) poll(at(0));

@@ -16,7 +16,12 @@ namespace constmem::detail {
 /// stream's handle, so it is still right after the stream is destroyed.
 class timeline {
  public:
-  explicit timeline(device& owner) : device_{owner} {}
+  static constexpr int most_deferred = 15;  ///< Fences in a row.
+  static constexpr int most_deferring_streams = 32;
+
+  /// All timelines of one device share `deferring_streams`, which starts at 0.
+  timeline(device& owner, std::atomic<int>& deferring_streams)
+      : device_{owner}, deferring_streams_{deferring_streams} {}
   timeline(const timeline&) = delete;
   timeline& operator=(const timeline&) = delete;
   ~timeline();
@@ -29,7 +34,14 @@ class timeline {
 
   /// The same with no handle to record on. The stream's next fence stands in; if one is needed
   /// sooner, the host has to wait for the whole device.
-  std::uint64_t promise() noexcept { return ++issued_; }
+  std::uint64_t promise() noexcept {
+    may_defer_ = 0;
+    return ++issued_;
+  }
+  /// Saves most of a busy stream's events by promising them. The stream may never be seen again, so
+  /// this is only for work whose memory nothing will have to wait for.
+  std::uint64_t record_or_defer(void* stream) noexcept;
+
   [[nodiscard]] bool is_only_promised(std::uint64_t number) const {
     return number > recorded_.load() && !known_passed(number);
   }
@@ -48,7 +60,8 @@ class timeline {
   };
 
   static constexpr std::size_t capacity = 32;
-  static constexpr std::uint64_t fences_between_polls = 8;
+  static constexpr std::uint64_t records_between_polls = 8;
+  static constexpr std::uint64_t records_before_deferring = 64;  // Brief streams never defer.
 
   mark& at(std::size_t index) { return marks_[(oldest_ + index) % capacity]; }
   mark& covering(std::uint64_t number);
@@ -57,12 +70,17 @@ class timeline {
   void note_passed(std::uint64_t number);
 
   device& device_;
+  std::atomic<int>& deferring_streams_;
   word_lock turn_;
   word_lock marks_lock_;  // Never held over a call that can block.
   std::array<mark, capacity> marks_{};
   std::size_t oldest_ = 0;
   std::size_t count_ = 0;
-  std::uint64_t issued_ = 0;  // Under `turn_`.
+  // These four are under `turn_`.
+  std::uint64_t issued_ = 0;
+  std::uint64_t records_ = 0;
+  int may_defer_ = 0;
+  bool is_deferring_ = false;
   std::atomic<std::uint64_t> recorded_{0};
   std::atomic<std::uint64_t> passed_{0};
 };

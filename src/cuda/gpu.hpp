@@ -43,7 +43,7 @@ class gpu final : public device {
   void take_lock(void* stream, address word) override { swap_word(stream, word, 0, 1); }
   void return_lock(void* stream, address word) override { swap_word(stream, word, 1, 0); }
   void queue_as_one(void* stream, const std::function<void(void*)>& describe) override;
-  void give_to_graph(void* stream, std::unique_ptr<graph_property> property) override;
+  void give_to_graph(void* stream, graph_property property) override;
 
   void download(std::span<std::byte> bytes, address source);
   void clear(address target, std::size_t bytes);

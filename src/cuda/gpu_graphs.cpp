@@ -69,17 +69,18 @@ void gpu::queue_as_one(void* stream, const std::function<void(void*)>& describe)
   check(status, doing);
 }
 
-void gpu::give_to_graph(void* stream, std::unique_ptr<graph_property> property) {
+void gpu::give_to_graph(void* stream, graph_property property) {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   CUgraph graph = nullptr;
   check(driver().capture_info(resolve(stream), &status, nullptr, &graph, nullptr, nullptr),
         "finding the graph that is being captured");
+  auto kept = std::make_unique<graph_property>(std::move(property));
   CUuserObject object = nullptr;
   const CUhostFn destroy = [](void* owned) { delete static_cast<graph_property*>(owned); };
-  check(driver().cuUserObjectCreate(&object, property.get(), destroy, 1,
+  check(driver().cuUserObjectCreate(&object, kept.get(), destroy, 1,
                                     CU_USER_OBJECT_NO_DESTRUCTOR_SYNC),
         "giving a table to a graph");
-  static_cast<void>(property.release());  // NOLINT(bugprone-unused-return-value): now the object's.
+  static_cast<void>(kept.release());  // NOLINT(bugprone-unused-return-value): now the object's.
   const CUresult retained = driver().cuGraphRetainUserObject(graph, object, 1, 0);
   driver().cuUserObjectRelease(object, 1);
   check(retained, "giving a table to a graph");

@@ -181,6 +181,20 @@ TEST_F(residency, a_graph_keeps_its_values_and_gives_its_room_back) {
   EXPECT_EQ(state.usage().used, 0U);
 }
 
+TEST_F(residency, each_graph_owns_one_thing_however_many_launches_it_has) {
+  const std::array captures{device.begin_capture(first), device.begin_capture(second)};
+  for (std::uint32_t tag = 0; tag < 30; ++tag)
+    launch(captures[tag % 3 / 2], words{pattern(kib, tag)});
+  auto larger = device.end_capture(captures[0]);
+  const auto smaller = device.end_capture(captures[1]);
+  EXPECT_EQ(device.graph_properties(), 2U);
+  EXPECT_EQ(state.usage().used, 30 * kib);
+  larger = nullptr;
+  EXPECT_EQ(state.usage().used, 10 * kib);
+  launch(first, words{pattern(16 * kib, 99)});
+  device.replay(smaller, first);
+}
+
 TEST_F(residency, launches_that_agree_about_a_symbol_run_together) {
   const words table{pattern(kib, 1)};
   launch(first, {}, 0, {table.capture()});
@@ -217,6 +231,66 @@ TEST_F(residency, a_large_table_that_another_stream_reads_gets_a_new_copy) {
   EXPECT_EQ(state.usage().device_bytes, 4 * mib);
   table = {};
   EXPECT_EQ(device.allocated_bytes(), 0U);
+}
+
+TEST_F(residency, an_unchanged_table_in_global_memory_seldom_costs_an_event) {
+  const words table{pattern(kib, 1)};
+  for (int round = 0; round < 2000; ++round) launch_global(first, table);
+  EXPECT_LT(device.records(), 200U);
+}
+
+TEST_F(residency, a_table_is_not_overwritten_under_a_launch_that_has_no_event_yet) {
+  // Whichever launch is the last with an event.
+  for (std::uint32_t round = 0; round < 16; ++round) {
+    words table{pattern(kib, round)};
+    for (std::uint32_t each = 0; each < 100 + round; ++each) launch_global(first, table);
+    device.settle();
+    device.hold(first);
+    launch_global(first, table);
+    table.update(0, {7U});
+    launch_global(second, table);
+    table = {};
+    EXPECT_GT(state.usage().device_bytes, 0U);
+    launch_global(second, words{pattern(kib, 99)});
+    EXPECT_TRUE(device.settle(&second));
+    device.hold(first, false);
+  }
+  EXPECT_EQ(device.host_waits(), 0U);
+}
+
+TEST_F(residency, busy_streams_that_end_keep_little_memory_and_make_nobody_wait) {
+  for (std::uint32_t round = 0; round < 400; ++round) {
+    const stream_info busy = device.create_stream();
+    const words small{pattern(16, round)};
+    for (int each = 0; each < 70; ++each) launch_global(busy, small);
+    const words large{pattern(64 * kib, round)};
+    for (int each = 0; each < 2; ++each) launch_global(busy, large);
+    device.settle();
+    device.destroy_stream(busy);
+  }
+  EXPECT_EQ(state.usage().device_bytes, constmem::detail::global_heap::slab_bytes);
+  EXPECT_EQ(device.host_waits(), 0U);
+}
+
+TEST_F(residency, the_next_launch_on_its_stream_fences_a_lease_that_was_not_released) {
+  const words table{pattern(kib, 1)};
+  for (std::uint32_t round = 0; round < 100; ++round) {
+    {
+      held_range lease{state, first, words{pattern(arena_bytes, round)}.capture()};
+      read_lease(lease, first, modules[0]);
+    }
+    launch_global(first, table);
+    launch(second, table);
+  }
+  EXPECT_EQ(device.host_waits(), 0U);
+}
+
+TEST_F(residency, a_launch_that_only_binds_an_unchanged_symbol_costs_one_event) {
+  const words table{pattern(kib, 1)};
+  launch(first, {}, 0, {table.capture()});
+  const std::size_t before = device.records();
+  launch(first, {}, 0, {table.capture()});
+  EXPECT_EQ(device.records(), before + 1);
 }
 
 TEST(full_device, cached_tables_give_way_and_a_refusal_loses_nothing) {

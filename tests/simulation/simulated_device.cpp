@@ -18,7 +18,7 @@ constexpr std::size_t queue_limit = 256;
 
 struct simulated_device::graph {
   std::vector<std::function<void(queue&)>> nodes;
-  std::vector<std::unique_ptr<constmem::detail::graph_property>> properties;
+  std::vector<constmem::detail::graph_property> properties;
   bool failed = false;
 };
 
@@ -143,6 +143,7 @@ void simulated_device::record(event_handle marked, void* target, scope reach) {
   maybe_fail();
   const call entered{*this};
   if (static_cast<stream*>(target)->capture && reach == scope::local) return;  // Graphs are chains.
+  ++records_;
   submit(target, [marked](queue& into) {
     const auto passed = static_cast<event*>(marked)->passed = std::make_shared<bool>(false);
     into.emplace_back([passed] { return *passed = true; });
@@ -251,10 +252,10 @@ void simulated_device::queue_as_one(void* target, const std::function<void(void*
   replay(batch.capture, {target});
 }
 
-void simulated_device::give_to_graph(void* target,
-                                     std::unique_ptr<constmem::detail::graph_property> property) {
+void simulated_device::give_to_graph(void* target, constmem::detail::graph_property property) {
   maybe_fail();
   const call entered{*this};
+  ++graph_properties_;
   static_cast<stream*>(target)->capture->properties.push_back(std::move(property));
 }
 

@@ -61,6 +61,8 @@ class simulated_device final : public constmem::detail::device {
   [[nodiscard]] std::vector<std::string> faults();
   [[nodiscard]] std::size_t kernels_run() const { return kernels_run_; }
   [[nodiscard]] std::size_t host_waits() const { return host_waits_; }
+  [[nodiscard]] std::size_t records() const { return records_; }
+  [[nodiscard]] std::size_t graph_properties() const { return graph_properties_; }
   [[nodiscard]] std::size_t live_events() const { return live_events_; }
   [[nodiscard]] std::size_t allocated_bytes() const { return allocated_; }
 
@@ -82,8 +84,7 @@ class simulated_device final : public constmem::detail::device {
   address allocate(std::size_t bytes) override;
   void free(address start) noexcept override;
   void queue_as_one(void* target, const std::function<void(void*)>& describe) override;
-  void give_to_graph(void* target,
-                     std::unique_ptr<constmem::detail::graph_property> property) override;
+  void give_to_graph(void* target, constmem::detail::graph_property property) override;
 
  private:
   class call;
@@ -115,6 +116,8 @@ class simulated_device final : public constmem::detail::device {
   std::atomic<int> calls_left_{-1};
   std::atomic<std::size_t> kernels_run_{0};
   std::atomic<std::size_t> host_waits_{0};
+  std::atomic<std::size_t> records_{0};
+  std::atomic<std::size_t> graph_properties_{0};
   std::atomic<std::size_t> live_events_{0};
   std::atomic<std::size_t> allocated_{0};
 };
