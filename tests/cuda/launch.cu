@@ -60,6 +60,26 @@ TEST_F(launch, tables_of_mixed_alignment_lie_beside_the_users_shared_memory) {
   EXPECT_THAT(out.read(), ElementsAre(54'123, 1));
 }
 
+__device__ void read_from_every_thread(span<const int> values, promises::expectation expected,
+                                       promises::tally* counts) {
+  bool right = static_cast<int>(values.size()) == expected.count;
+  for (int index = 0; right && index < expected.count; ++index)
+    right = values[index] == expected.first + index;
+  if (!right) atomicAdd(&counts->wrong, 1U);
+}
+
+TEST_F(launch, a_block_of_any_shape_stages_a_table_of_any_length) {
+  int first = 0;  // Never the same twice, so that what an earlier block left cannot pass.
+  for (const dim3 block : {dim3{1}, dim3{33}, dim3{5, 3, 2}}) {
+    const int threads = static_cast<int>(block.x * block.y * block.z);
+    for (int count = 1; count < 40 * threads; count += 3) {
+      const table values{run_of(++first, static_cast<std::size_t>(count))};
+      constmem::launch<read_from_every_thread>({1, block}, placed<place::shared>(values),
+                                               promises::expectation{first, count}, counts());
+    }
+  }
+}
+
 struct scaled {
   int factor;
   __device__ void operator()(span<const int> values, int* out) const { *out = factor * values[1]; }

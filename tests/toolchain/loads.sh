@@ -7,6 +7,8 @@ for pair in constant:const parameter:param shared:shared global:global; do
   spaces=$(grep -oE 'ld[.a-z]*\.f64' <<<"$ptx" | cut -d. -f2 | sort -u)
   echo "${pair%:*}: ld.$spaces"
   [ "$spaces" = "${pair#*:}" ]
+  # A loop over a record's array must still see its alignment.
+  grep -qE "ld\.${pair#*:}[.a-z]*\.v4\.f32" <<<"$ptx"
   if grep -E '\.local|trap' <<<"$ptx"; then exit 1; fi
   # Only a file that reads the arena may give up constant memory to it.
   if grep -q 'arena' <<<"$ptx"; then [ "${pair%:*}" = constant ]; fi
