@@ -46,6 +46,10 @@ __global__ void check_constant(constmem::constant_span<int> values, int first, i
   check(values, first, spin, wrong);
 }
 
+__global__ void check_pointer(const int* values, int first, int spin, int* wrong) {
+  check({values, fresh_count}, first, spin, wrong);
+}
+
 class checked_run {
  public:
   explicit checked_run(int thread_count) : streams(static_cast<std::size_t>(thread_count)) {}
@@ -188,6 +192,21 @@ void unchanged_launches(const compare& in_turn, std::size_t bytes) {
   in_turn(variants);
 }
 
+/// The floor for `many_tables`: raw launches that go round the parts of one allocation.
+variant among_pointers(checked_run& run, const std::string& name, int count) {
+  std::vector<int> all;
+  for (int first = 0; first < count; ++first) {
+    std::ranges::copy(promises::run_of(first, fresh_count), std::back_inserter(all));
+  }
+  const auto parts = std::make_shared<device_array<int>>(all);
+  int* wrong = run.wrong.get();
+  return run.measured(name, 5000, [=](int, int round, cudaStream_t stream) {
+    const int first = round * 7 % count;
+    check_pointer<<<blocks, threads, 0, stream>>>(
+        parts->get() + std::ptrdiff_t{first} * fresh_count, first, 0, wrong);
+  });
+}
+
 /// Launches go round all the tables. Under `constant` they go round forty, which fit.
 void many_tables(const compare& in_turn) {
   checked_run run{1};
@@ -216,7 +235,8 @@ void many_tables(const compare& in_turn) {
   };
   const auto in_global = [](const table<int>& values) { return placed<place::global>(values); };
   const auto in_constant = [](const table<int>& values) { return placed<place::constant>(values); };
-  in_turn({among("global_100", 100, 100, in_global),
+  in_turn({among_pointers(run, "hand_100", 100), among_pointers(run, "hand_100000", 100'000),
+           among("global_100", 100, 100, in_global),
            among("global_100000", 100'000, 100'000, in_global),
            among("constant_100", 100, 40, in_constant),
            among("constant_100000", 100'000, 40, in_constant)});

@@ -137,7 +137,7 @@ void add(const std::string& name, const std::vector<T>& values, int count_log2) 
                 in_place<Work, place::parameter>(on.config, given, on.in(), on.y.get(), on.count));
           on.compare(in_turn, all);
         },
-        7);
+        small ? 31 : 7);  // Small grids run at the pace of the host, which is noisy.
   }
 }
 
