@@ -15,9 +15,20 @@ NOT_VARIANTS = {"real_time", "cpu_time"}
 
 
 def run_benchmarks(programs: Path) -> Cases:
+    """Each group gets a new process, so that the heap which one leaves cannot slow another."""
+    program = programs / "benchmarks"
+    names = subprocess.check_output([program, "--benchmark_list_tests"], text=True).splitlines()
+    cases: Cases = {}
+    for group in dict.fromkeys(name.split("/")[0] for name in names):
+        cases |= run_group(program, group)
+    return cases
+
+
+def run_group(program: Path, group: str) -> Cases:
     """Raises if any case fails, since that means a wrong result."""
     with tempfile.NamedTemporaryFile() as output:
-        subprocess.run([programs / "benchmarks", f"--benchmark_out={output.name}"], check=True)
+        options = [f"--benchmark_filter=^{group}/", f"--benchmark_out={output.name}"]
+        subprocess.run([program, *options], check=True)
         runs = json.load(output)["benchmarks"]
     if failures := [
         f"{run['name']}: {run['error_message']}" for run in runs if "error_message" in run

@@ -75,12 +75,16 @@ std::string read_file(const fs::path& path) {
   return {std::istreambuf_iterator{input}, {}};
 }
 
-std::string_view plain_source(std::string_view source) {
+std::string plain_source(std::string_view source) {
   if (source.starts_with("\xEF\xBB\xBF")) source.remove_prefix(3);
   if (source.find('\0') != std::string_view::npos) {
     throw error{"the source holds zero bytes, as UTF-16 does; save it as UTF-8"};
   }
-  return source;
+  std::string plain{source};
+  for (std::size_t at = 0; at < plain.size(); ++at) {
+    if (plain[at] == '\r' && plain[at + 1] != '\n') plain[at] = '\n';
+  }
+  return plain;
 }
 
 std::string as_literal(std::string_view text) { return fmt::format("{:?}", text); }

@@ -13,8 +13,9 @@ namespace constmem::detail {
 /// Throws if the file cannot be read.
 std::string read_file(const std::filesystem::path& path);
 
-/// Drops a byte order mark, which compilers accept only at the start. Throws if it is not UTF-8.
-std::string_view plain_source(std::string_view source);
+/// Without a byte order mark, which compilers accept only at the start, and with line endings that
+/// NVRTC knows. Throws if it is not UTF-8.
+std::string plain_source(std::string_view source);
 
 /// The text as a C string literal.
 std::string as_literal(std::string_view text);

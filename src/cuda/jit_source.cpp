@@ -132,7 +132,7 @@ void check_variables(const ptx_module& code) {
 
 jit_source::jit_source(std::string_view text, jit::options options, std::string file_name)
     : text_{plain_source(text)}, options_{std::move(options)}, file_name_{std::move(file_name)} {
-  for (jit::header& each : options_.headers) each.source = std::string{plain_source(each.source)};
+  for (jit::header& each : options_.headers) each.source = plain_source(each.source);
   static std::atomic<std::uint64_t> uncacheable{0};
   const std::optional<digest> known = read_identity();
   cacheable_ = known.has_value();

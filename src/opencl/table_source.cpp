@@ -92,9 +92,9 @@ std::vector<table_source::table_parameter> tables_in(std::span<const token> list
 
 }  // namespace
 
-table_source::table_source(std::string_view source, std::string_view declarations)
+table_source::table_source(std::string_view as_saved, std::string_view declarations)
     : declarations_{plain_source(declarations)} {
-  source = plain_source(source);
+  const std::string source = plain_source(as_saved);
   std::vector<token> tokens = tokenize(source);
   std::erase_if(tokens, [](const token& each) { return each.in_directive; });
   std::size_t copied = 0;

@@ -137,6 +137,17 @@ TEST(run_time_source, errors_have_the_log_with_the_users_line) {
               fails_with<constmem::build_error>("file\".cu(3)", "misspelt"));
 }
 
+TEST(run_time_source, may_have_any_line_endings) {
+  for (const std::string end : {"\n", "\r\n", "\r"}) {
+    std::string source;
+    for (const char* line : {"// A comment.", "#define NAME \\", "run",
+                             "__device__ void NAME(const float*) { misspelt(); }"}) {
+      source += line + end;
+    }
+    EXPECT_THAT([&] { build<table<float>>(source); }, fails_with("(4)", "misspelt"));
+  }
+}
+
 TEST(run_time_source, arguments_that_do_not_match_are_named) {
   const std::string source = "__device__ void run(const float* t, float* out) { *out = t[0]; }";
   EXPECT_THAT([&] { build<table<float>>(source); }, fails_with("one argument for each parameter"));
