@@ -4,11 +4,13 @@
 
 is_installed() { [ "$(dpkg-query -W -f='${db:Status-Status}' "$1" 2>/dev/null)" = installed ]; }
 
+is_offered() { LC_ALL=C apt-cache policy "$1" 2>/dev/null | grep 'Candidate: [0-9]' >/dev/null; }
+
 as_root() {
   if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
 
-# need PACKAGE...: "a|b" takes whichever is installed, or else the first that exists.
+# need PACKAGE...: "a|b" takes whichever is installed, or else the first that is offered.
 need() {
   local wanted names name missing=() chosen=()
   if ! command -v dpkg-query >/dev/null; then
@@ -25,7 +27,7 @@ need() {
   as_root apt-get update -qq
   for wanted in "${missing[@]}"; do
     IFS='|' read -ra names <<<"$wanted"
-    for name in "${names[@]}"; do apt-cache show "$name" >/dev/null 2>&1 && break; done
+    for name in "${names[@]}"; do is_offered "$name" && break; done
     chosen+=("$name")
   done
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${chosen[@]}" >/dev/null
@@ -41,7 +43,9 @@ need_example_packages() { need_library_packages && need libcli11-dev libstb-dev;
 need_test_packages() {
   need_example_packages
   need libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev nlohmann-json3-dev \
-    'libboost1.81-dev|libboost1.83-dev|libboost-dev' oclgrind python3 git dpkg-dev file
+    'libboost1.81-dev|libboost1.83-dev|libboost-dev' python3 git dpkg-dev file
+  # Debian 13 has no Oclgrind, and its test is skipped there.
+  if is_offered oclgrind; then need oclgrind; fi
 }
 
 # NVIDIA's OpenCL is often present without being registered, in containers above all.

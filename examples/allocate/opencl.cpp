@@ -10,7 +10,8 @@
 int main() try {
   const cl::CommandQueue queue = cl::CommandQueue::getDefault();
   const cl::Program program{
-      "kernel void look_up(constant int* squares, global int* out) { *out = squares[12]; }", true};
+      "kernel void look_up(constant int* squares, global int* out) { *out = squares[12]; }"};
+  program.build();
   cl::Kernel look_up{program, "look_up"};
 
   std::vector<int> squares(1000);
