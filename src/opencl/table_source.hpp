@@ -20,7 +20,7 @@ class table_source {
     std::string name;
   };
 
-  table_source(std::string_view source, std::string_view declarations);
+  table_source(std::string_view as_saved, std::string_view declarations);
 
   /// The tables of each definition of the kernel, in order; `#if` can leave several.
   [[nodiscard]] std::vector<std::vector<table_parameter>> definitions_of(
