@@ -168,7 +168,8 @@ compiled compile(const nvrtc_job& job) {
 }
 
 std::string link(std::span<const link_input> inputs, std::vector<std::string> options) {
-  options.emplace_back("-no-cache");  // The library has a cache of its own.
+  // The library has a cache of its own. CUDA 12.4 knows only the spelling with two dashes.
+  options.emplace_back(CUDA_VERSION < 13000 ? "--no-cache" : "-no-cache");
   const linker_api& api = linker();
   nvJitLinkHandle handle = nullptr;
   const auto destroy = [&](nvJitLinkHandle* made) {
