@@ -45,14 +45,19 @@ TEST_F(checked, reports_an_index_out_of_bounds) {
   expect_report("out of bounds in a constant_span", [&](int at, int* out) {
     constmem::launch(read_constant, {1, 1}, values, at, out);
   });
-  expect_report("span.*out of",
-                [&](int at, int* out) { constmem::launch<read_span>({1, 1}, values, at, out); });
   expect_report("out of bounds in a constmem::vector", [](int at, int* out) {
     constmem::launch<read_record>({1, 1}, constmem::record<lists>{{{7, 8}}}, at, out);
   });
   expect_report("out of bounds in a global array", [](int at, int* out) {
     numbers.assign({7, 8});
     read_global<<<1, 1>>>(at, out);
+  });
+}
+
+TEST_F(checked, turns_on_the_checks_of_the_standard_span) {
+  if (CCCL_VERSION < 2'008'000) GTEST_SKIP() << "this toolkit has no CCCL_ENABLE_ASSERTIONS";
+  expect_report("span.*out of", [](int at, int* out) {
+    constmem::launch<read_span>({1, 1}, table{7, 8}, at, out);
   });
 }
 
