@@ -17,6 +17,9 @@ add_executable(soak soak.cpp)
 target_link_libraries(soak PRIVATE checker)
 add_check(short_soak gpu soak 300000)
 
+# These look for leaks in the whole card's free memory, which any other process on it changes.
+set_tests_properties(cuda_tests short_soak PROPERTIES RUN_SERIAL ON)
+
 add_test_program(baking_tests gpu SOURCES baking.cu LIBRARIES constmem::cuda)
 target_compile_options(baking_tests PRIVATE $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-fmad=false -ftz=true>)
 constmem_enable_baking(baking_tests baking.cu)
