@@ -2,7 +2,7 @@
 
 #define SYMBOL_BYTES 8192
 #include "by_hand.cuh"
-#include "cuda/compilers.hpp"
+#include "cuda/compile/compilers.hpp"
 #include "kernels.cuh"
 
 namespace bench {

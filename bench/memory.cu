@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "core/range_allocator.hpp"
+#include "residency/range_allocator.hpp"
 #include "timing.cuh"
 
 namespace bench {

@@ -4,7 +4,7 @@
 
 #include <iostream>
 
-#include "core/source_digest.hpp"
+#include "cache/source_digest.hpp"
 #include "cuda/gpu_test.hpp"
 #include "harness.hpp"
 

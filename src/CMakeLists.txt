@@ -19,7 +19,12 @@ function(constmem_add_library part)
   target_link_options(constmem_${part} PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
 endfunction()
 
-file(GLOB sources CONFIGURE_DEPENDS core/*.cpp)
+set(sources
+  support/demangle.cpp support/digest.cpp support/error.cpp support/process.cpp support/settings.cpp support/trace.cpp support/word_lock.cpp
+  tables/image.cpp tables/layout.cpp tables/table_state.cpp
+  tuning/baked_image.cpp tuning/launch_layout.cpp tuning/race.cpp tuning/selector.cpp tuning/selector_registry.cpp
+  cache/disk_cache.cpp cache/source_digest.cpp
+  opencl/constant_budget.cpp opencl/tokens.cpp residency/copy_cache.cpp residency/global_heap.cpp residency/held_range.cpp residency/planner.cpp residency/range_allocator.cpp residency/readers.cpp residency/reservation.cpp residency/residency.cpp residency/symbol.cpp residency/timeline.cpp)
 constmem_add_library(core ${sources})
 target_compile_features(constmem_core PUBLIC cxx_std_20)
 target_include_directories(constmem_core
@@ -33,7 +38,8 @@ endif()
 
 if(CONSTMEM_OPENCL)
   find_package(OpenCL REQUIRED)
-  file(GLOB sources CONFIGURE_DEPENDS opencl/*.cpp)
+  set(sources
+  opencl/api.cpp opencl/builder.cpp opencl/constant_budget.cpp opencl/declarations.cpp opencl/device_state.cpp opencl/enqueue.cpp opencl/lease.cpp opencl/program_launch.cpp opencl/program_state.cpp opencl/table_buffer.cpp opencl/table_source.cpp opencl/tokens.cpp opencl/trial.cpp opencl/user_kernel.cpp)
   constmem_add_library(opencl ${sources})
   target_link_libraries(constmem_opencl PUBLIC constmem_core OpenCL::OpenCL)
   target_include_directories(constmem_opencl SYSTEM PUBLIC $<BUILD_INTERFACE:${CONSTMEM_OPENCL_HPP_DIR}>)

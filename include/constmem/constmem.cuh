@@ -8,7 +8,7 @@
 #endif
 
 #include <constmem/cuda/bind.hpp>
-#include <constmem/cuda/constant_span.cuh>
+#include <constmem/cuda/device/constant_span.cuh>
 #include <constmem/cuda/from_device.hpp>
 #include <constmem/cuda/globals.cuh>
 #include <constmem/cuda/launch.cuh>

@@ -9,7 +9,7 @@ namespace constmem {
 template <class T>
 class device_ptr {
  public:
-  using crosses_to_device = device_ptr;
+  using device_copyable = device_ptr;
 
   device_ptr() = default;
   CONSTMEM_HOST_DEVICE explicit device_ptr(T* pointer) noexcept : pointer_{pointer} {}

@@ -3,8 +3,8 @@
 // Everything for OpenCL but `declare`, which needs Boost.Describe.
 
 #include <constmem/detail/device_table.hpp>
-#include <constmem/detail/opencl_request.hpp>
 #include <constmem/opencl/config.hpp>
+#include <constmem/opencl/detail/arguments.hpp>
 #include <constmem/opencl/lease.hpp>
 #include <constmem/opencl/program.hpp>
 #include <constmem/placements.hpp>

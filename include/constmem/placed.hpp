@@ -15,7 +15,7 @@ struct placed_table {
   using element_type = typename table_type::element_type;
   static constexpr detail::table_info info = table_type::info.with_places(Places);
 
-  [[nodiscard]] detail::table_values capture() const { return table.capture(); }
+  [[nodiscard]] detail::table_values snapshot() const { return table.snapshot(); }
 
   Table table;
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <constmem/detail/crossing.hpp>
+#include <constmem/detail/device_copyable.hpp>
 #include <constmem/detail/packer.hpp>
 #include <constmem/detail/table_state.hpp>
 #include <constmem/device_ptr.hpp>
@@ -17,7 +17,7 @@ namespace constmem {
 /// depth, packed into one image. Every member may be called from many threads at once.
 template <class S>
 class record {
-  static_assert(detail::check_crossing<S>());
+  static_assert(detail::check_device_copyable<S>());
 
  public:
   using element_type = S;
@@ -55,7 +55,7 @@ class record {
   /// The size of the packed image.
   [[nodiscard]] std::size_t size_bytes() const { return state_.load().bytes; }
 
-  [[nodiscard]] detail::table_values capture() const { return state_.load(); }
+  [[nodiscard]] detail::table_values snapshot() const { return state_.load(); }
 
  private:
   void store(const S& value) {

@@ -12,7 +12,7 @@ namespace constmem {
 /// Text inside a `record`, with a terminating zero.
 class string {
  public:
-  using crosses_to_device = string;
+  using device_copyable = string;
   using value_type = char;
   using size_type = vector<char>::size_type;
   using const_iterator = const char*;

@@ -2,7 +2,7 @@
 
 // Tables and records. Needs neither CUDA nor OpenCL.
 
-#include <constmem/detail/crossing.hpp>
+#include <constmem/detail/device_copyable.hpp>
 #include <constmem/detail/table_state.hpp>
 #include <constmem/error.hpp>
 #include <constmem/placed.hpp>
@@ -80,8 +80,8 @@ struct extents {
 template <class T, int Rank = 1>
 class table {
   static_assert(Rank >= 1 && Rank <= detail::max_rank, "constmem: a table has 1 to 5 dimensions");
-  static_assert(detail::check_crossing<T>());
-  static_assert(detail::is_flat<T> || !detail::may_cross<T>(),
+  static_assert(detail::check_device_copyable<T>());
+  static_assert(detail::is_flat<T> || !detail::is_device_copyable<T>(),
                 "constmem: a table's elements cannot hold a constmem::vector; use a record");
 
  public:
@@ -164,7 +164,7 @@ class table {
     return state_.load().shape.extents[axis];
   }
 
-  [[nodiscard]] detail::table_values capture() const { return state_.load(); }
+  [[nodiscard]] detail::table_values snapshot() const { return state_.load(); }
 
  private:
   template <class, int>

@@ -33,7 +33,7 @@ class vector : public detail::packed_array<T> {
   using base = detail::packed_array<T>;
 
  public:
-  using crosses_to_device = vector;
+  using device_copyable = vector;
   using iterator = T*;
 
   vector() = default;

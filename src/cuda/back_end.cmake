@@ -3,17 +3,21 @@ find_package(CUDAToolkit 12.4 REQUIRED)
 # NVRTC gets the device headers from the library itself, so that the installed tree can move.
 set(embedded "")
 foreach(header IN ITEMS
-    cuda/constant_span.cuh detail/arena.cuh detail/entry.cuh detail/host_device.hpp
-    detail/jit_entry.cuh detail/packed_array.hpp detail/type_summary.hpp detail/wire.hpp
+    cuda/device/constant_span.cuh cuda/device/arena.cuh cuda/device/entry.cuh detail/host_device.hpp
+    cuda/device/signature.cuh detail/packed_array.hpp detail/type_summary.hpp cuda/device/table_descriptor.hpp
     device_ptr.hpp place.hpp string.hpp vector.hpp)
   set(path ${PROJECT_SOURCE_DIR}/include/constmem/${header})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   file(READ ${path} text)
   string(APPEND embedded "      {\"constmem/${header}\", R\"header(${text})header\"},\n")
 endforeach()
-configure_file(cuda/embedded_headers.cpp.in embedded_headers.cpp @ONLY)
+configure_file(cuda/compile/embedded_headers.cpp.in embedded_headers.cpp @ONLY)
 
-file(GLOB sources CONFIGURE_DEPENDS cuda/*.cpp)
+set(sources
+  cuda/driver/driver.cpp cuda/driver/gpu.cpp cuda/driver/gpu_graphs.cpp cuda/driver/shared_library.cpp cuda/driver/trial_timer.cpp
+  cuda/modules/context.cpp cuda/modules/files.cpp cuda/modules/globals.cpp cuda/modules/kernel.cpp cuda/modules/registration.cpp
+  cuda/compile/baking.cpp cuda/compile/compilers.cpp cuda/compile/jit_source.cpp cuda/compile/ptx.cpp
+  cuda/launch/compiled_kernel.cpp cuda/launch/jit.cpp cuda/launch/launch.cpp cuda/launch/lease.cpp)
 constmem_add_library(cuda ${sources} ${CMAKE_CURRENT_BINARY_DIR}/embedded_headers.cpp)
 target_link_libraries(constmem_cuda PUBLIC constmem_core CUDA::toolkit)
 cmake_path(GET CUDAToolkit_BIN_DIR PARENT_PATH toolkit_root)

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "core/process.hpp"
+#include "support/process.hpp"
 
 namespace constmem::detail::opencl {
 namespace {

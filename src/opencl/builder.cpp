@@ -10,9 +10,9 @@
 #include <iomanip>
 #include <sstream>
 
-#include "core/disk_cache.hpp"
-#include "core/source_digest.hpp"
-#include "core/trace.hpp"
+#include "cache/disk_cache.hpp"
+#include "cache/source_digest.hpp"
+#include "support/trace.hpp"
 
 namespace constmem::detail::opencl {
 namespace {

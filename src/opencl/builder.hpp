@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "core/digest.hpp"
 #include "opencl/device_state.hpp"
+#include "support/digest.hpp"
 
 namespace constmem::detail::opencl {
 

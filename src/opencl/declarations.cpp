@@ -1,13 +1,13 @@
-#include <constmem/detail/opencl_declarations.hpp>
 #include <constmem/error.hpp>
+#include <constmem/opencl/detail/declarations.hpp>
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 
-#include "core/demangle.hpp"
 #include "opencl/table_source.hpp"
+#include "support/demangle.hpp"
 
 namespace constmem::detail::opencl {
 namespace {

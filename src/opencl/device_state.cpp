@@ -7,7 +7,7 @@
 #include <map>
 #include <mutex>
 
-#include "core/process.hpp"
+#include "support/process.hpp"
 
 namespace constmem::detail::opencl {
 namespace {

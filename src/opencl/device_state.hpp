@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <string>
 
-#include "core/digest.hpp"
 #include "opencl/api.hpp"
+#include "support/digest.hpp"
 
 namespace constmem::detail::opencl {
 

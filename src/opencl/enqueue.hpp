@@ -1,7 +1,7 @@
 #pragma once
 
-#include <constmem/detail/opencl_request.hpp>
 #include <constmem/detail/word_lock.hpp>
+#include <constmem/opencl/detail/arguments.hpp>
 
 #include <array>
 #include <mutex>

@@ -5,14 +5,14 @@
 
 #include <algorithm>
 
-#include "core/baked_image.hpp"
-#include "core/constant_budget.hpp"
-#include "core/host_memory.hpp"
-#include "core/launch_layout.hpp"
-#include "core/trace.hpp"
+#include "opencl/constant_budget.hpp"
 #include "opencl/enqueue.hpp"
 #include "opencl/program_state.hpp"
 #include "opencl/trial.hpp"
+#include "support/host_memory.hpp"
+#include "support/trace.hpp"
+#include "tuning/baked_image.hpp"
+#include "tuning/launch_layout.hpp"
 
 namespace constmem::detail::opencl {
 namespace {

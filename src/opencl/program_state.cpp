@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <sstream>
 
-#include "core/baked_image.hpp"
-#include "core/settings.hpp"
+#include "support/settings.hpp"
+#include "tuning/baked_image.hpp"
 
 namespace constmem::detail::opencl {
 namespace {

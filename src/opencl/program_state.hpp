@@ -1,15 +1,15 @@
 #pragma once
 
-#include <constmem/detail/opencl_request.hpp>
+#include <constmem/opencl/detail/arguments.hpp>
 
 #include <forward_list>
 #include <string>
 #include <vector>
 
-#include "core/memory_cache.hpp"
-#include "core/tuner.hpp"
+#include "cache/memory_cache.hpp"
 #include "opencl/builder.hpp"
 #include "opencl/table_source.hpp"
+#include "tuning/selector.hpp"
 
 namespace constmem::detail::opencl {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <mutex>
 
-#include "core/image.hpp"
-#include "core/trace.hpp"
+#include "support/trace.hpp"
+#include "tables/image.hpp"
 
 namespace constmem::detail::opencl {
 namespace {

@@ -6,9 +6,9 @@
 #include <array>
 #include <map>
 
-#include "core/baked_image.hpp"
-#include "core/source_digest.hpp"
-#include "core/tokens.hpp"
+#include "cache/source_digest.hpp"
+#include "opencl/tokens.hpp"
+#include "tuning/baked_image.hpp"
 
 namespace constmem::detail::opencl {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <constmem/cuda/device/table_descriptor.hpp>
 #include <constmem/detail/table_values.hpp>
 #include <constmem/detail/type_summary.hpp>
-#include <constmem/detail/wire.hpp>
 
 #include <optional>
 #include <span>

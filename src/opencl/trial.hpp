@@ -4,8 +4,8 @@
 #include <memory>
 #include <mutex>
 
-#include "core/tuner.hpp"
 #include "opencl/device_state.hpp"
+#include "tuning/selector.hpp"
 
 namespace constmem::detail::opencl {
 

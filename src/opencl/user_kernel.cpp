@@ -4,8 +4,8 @@
 
 #include <fmt/core.h>
 
-#include "core/host_memory.hpp"
 #include "opencl/enqueue.hpp"
+#include "support/host_memory.hpp"
 
 namespace constmem::detail::opencl {
 namespace {

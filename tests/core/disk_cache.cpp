@@ -1,4 +1,4 @@
-#include "core/disk_cache.hpp"
+#include "cache/disk_cache.hpp"
 
 #include <gtest/gtest.h>
 #include <sys/resource.h>
@@ -8,8 +8,8 @@
 #include <csignal>
 #include <thread>
 
-#include "core/memory_cache.hpp"
-#include "core/source_digest.hpp"
+#include "cache/memory_cache.hpp"
+#include "cache/source_digest.hpp"
 #include "support/scratch_directory.hpp"
 
 namespace constmem::detail {

@@ -1,13 +1,13 @@
-#include "core/launch_layout.hpp"
+#include "tuning/launch_layout.hpp"
 
 #include <constmem/table.hpp>
 
 #include <limits>
 
-#include "core/baked_image.hpp"
-#include "core/constant_budget.hpp"
-#include "core/settings.hpp"
+#include "opencl/constant_budget.hpp"
 #include "support/errors.hpp"
+#include "support/settings.hpp"
+#include "tuning/baked_image.hpp"
 
 namespace constmem::detail {
 namespace {
@@ -18,7 +18,7 @@ constexpr place_list list(std::initializer_list<place> places) {
   return result;
 }
 
-table_values of_bytes(std::size_t bytes) { return table{std::vector<char>(bytes)}.capture(); }
+table_values of_bytes(std::size_t bytes) { return table{std::vector<char>(bytes)}.snapshot(); }
 
 TEST(variant_plan, tables_with_a_choice_move_together_and_fixed_ones_stay) {
   const place_set tables[] = {set_of<place::shared, place::global>, set_of<place::constant>,
@@ -34,8 +34,8 @@ TEST(launch_layout, staged_tables_lie_aligned_after_the_users_bytes) {
   struct alignas(64) line {
     char first;
   };
-  const std::array tables{of_bytes(3), table<line>{line{}}.capture(), of_bytes(20)};
-  std::array<table_wire, 3> wires{};
+  const std::array tables{of_bytes(3), table<line>{line{}}.snapshot(), of_bytes(20)};
+  std::array<table_descriptor, 3> wires{};
   const footprint needed =
       lay_out(list({place::shared, place::shared, place::parameter}), tables, 70, wires.data());
   EXPECT_EQ(wires[0].offset * unit_bytes, 80U);
@@ -61,19 +61,19 @@ TEST(constant_budget, extras_go_to_global_memory_and_fixed_tables_come_first) {
 
 TEST(baked_image, values_cross_as_their_bits) {
   using limits = std::numeric_limits<float>;
-  EXPECT_EQ(baked_words(table{1.0F / 3, -limits::infinity(), limits::quiet_NaN()}.capture()),
+  EXPECT_EQ(baked_words(table{1.0F / 3, -limits::infinity(), limits::quiet_NaN()}.snapshot()),
             "0x3eaaaaabu,0xff800000u,0x7fc00000u,0x0u");
 }
 
 TEST(baked_image, the_key_follows_values_and_shape_but_not_the_table) {
   table<int, 2> matrix{std::vector{1, 2, 3, 4}, {2, 2}};
-  const digest first = digest_of(matrix.capture());
-  EXPECT_EQ(digest_of(table<int, 2>{std::vector{1, 2, 3, 4}, {2, 2}}.capture()), first);
+  const digest first = digest_of(matrix.snapshot());
+  EXPECT_EQ(digest_of(table<int, 2>{std::vector{1, 2, 3, 4}, {2, 2}}.snapshot()), first);
   matrix.assign({1, 2, 3, 4}, {1, 4});
-  const digest reshaped = digest_of(matrix.capture());
+  const digest reshaped = digest_of(matrix.snapshot());
   EXPECT_NE(reshaped, first);
   matrix.update(3, {5});
-  EXPECT_NE(digest_of(matrix.capture()), reshaped);
+  EXPECT_NE(digest_of(matrix.snapshot()), reshaped);
 }
 
 TEST(settings, a_value_that_means_nothing_is_named) {

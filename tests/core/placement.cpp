@@ -4,8 +4,8 @@
 #include <functional>
 #include <map>
 
-#include "core/tuner.hpp"
 #include "support/scratch_directory.hpp"
+#include "tuning/selector.hpp"
 
 namespace constmem::detail {
 namespace {

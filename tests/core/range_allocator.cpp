@@ -1,4 +1,4 @@
-#include "core/range_allocator.hpp"
+#include "residency/range_allocator.hpp"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>

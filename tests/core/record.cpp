@@ -15,7 +15,7 @@
 namespace constmem {
 namespace {
 
-using detail::may_cross;
+using detail::is_device_copyable;
 using testing::ElementsAre;
 
 struct tree {
@@ -37,16 +37,20 @@ struct derived : holding<Member> {
   int more;
 };
 
-static_assert(may_cross<tree>() && may_cross<derived<std::complex<float>>>());
-static_assert(may_cross<derived<device_ptr<float>>>() && may_cross<derived<vector<string>>>());
-static_assert(!may_cross<derived<const char*>>() && !may_cross<derived<void (*)()>>());
-static_assert(!may_cross<derived<std::vector<int>>>() && !may_cross<derived<std::string>>());
-static_assert(!may_cross<derived<std::map<int, int>>>() && !may_cross<derived<std::span<int>>>());
-static_assert(!may_cross<derived<std::string_view>>() &&
-              !may_cross<derived<std::optional<int*>>>());
-static_assert(!may_cross<derived<std::pair<int, int*>>>() &&
-              !may_cross<std::reference_wrapper<int>>());
-static_assert(!may_cross<derived<std::optional<holding<int*>>>>());
+static_assert(is_device_copyable<tree>() && is_device_copyable<derived<std::complex<float>>>());
+static_assert(is_device_copyable<derived<device_ptr<float>>>() &&
+              is_device_copyable<derived<vector<string>>>());
+static_assert(!is_device_copyable<derived<const char*>>() &&
+              !is_device_copyable<derived<void (*)()>>());
+static_assert(!is_device_copyable<derived<std::vector<int>>>() &&
+              !is_device_copyable<derived<std::string>>());
+static_assert(!is_device_copyable<derived<std::map<int, int>>>() &&
+              !is_device_copyable<derived<std::span<int>>>());
+static_assert(!is_device_copyable<derived<std::string_view>>() &&
+              !is_device_copyable<derived<std::optional<int*>>>());
+static_assert(!is_device_copyable<derived<std::pair<int, int*>>>() &&
+              !is_device_copyable<std::reference_wrapper<int>>());
+static_assert(!is_device_copyable<derived<std::optional<holding<int*>>>>());
 
 tree random_tree(int depth) {
   tree made{*rc::gen::arbitrary<int>(), *rc::gen::arbitrary<std::string>(), {}};
@@ -59,7 +63,7 @@ tree random_tree(int depth) {
 TEST(record, its_bytes_read_the_same_wherever_they_are_copied) {
   EXPECT_TRUE(rc::check([] {
     const tree original = random_tree(3);
-    detail::table_values packed = record{original}.capture();
+    detail::table_values packed = record{original}.snapshot();
     const detail::image_ref moved{packed.bytes, packed.alignment};
     std::copy_n(packed.host.data(), packed.bytes, moved.data());
     std::fill_n(packed.host.data(), packed.bytes, std::byte{0xff});
@@ -86,7 +90,7 @@ TEST(record, aligns_what_its_vectors_hold) {
     vector<char> odd;
     vector<line> lines;
   };
-  const detail::table_values packed = record<mixed>{{{'a'}, {line{'b'}}}}.capture();
+  const detail::table_values packed = record<mixed>{{{'a'}, {line{'b'}}}}.snapshot();
   const auto& inside = *reinterpret_cast<const mixed*>(packed.host.data());
   EXPECT_EQ(packed.alignment, 128U);
   EXPECT_EQ(reinterpret_cast<std::uintptr_t>(inside.lines.data()) % 128, 0U);

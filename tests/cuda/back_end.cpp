@@ -1,5 +1,5 @@
+#include <constmem/cuda/detail/lease_state.hpp>
 #include <constmem/cuda/usage.hpp>
-#include <constmem/detail/lease_state.hpp>
 
 #include "cuda/gpu_test.hpp"
 
@@ -14,7 +14,7 @@ class cuda_stream final : public stream {
     checker::launch(form, stream_.get(), table, expected, counts_, 2000);
   }
   std::shared_ptr<void> lease(const numbers& table) override {
-    return std::make_shared<constmem::detail::lease_state>(table.capture(), stream_.get(), false);
+    return std::make_shared<constmem::detail::lease_state>(table.snapshot(), stream_.get(), false);
   }
   void finish() override { stream_.finish(); }
   void pause() override { pause_.pause(stream_.get()); }

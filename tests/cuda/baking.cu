@@ -2,10 +2,10 @@
 
 #include <thread>
 
-#include "core/disk_cache.hpp"
+#include "cache/disk_cache.hpp"
 #include "cuda/checker.cuh"
-#include "cuda/context.hpp"
 #include "cuda/fixture.hpp"
+#include "cuda/modules/context.hpp"
 
 namespace {
 

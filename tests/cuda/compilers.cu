@@ -4,9 +4,9 @@
 
 #include <sstream>
 
-#include "cuda/baking.hpp"
-#include "cuda/files.hpp"
-#include "cuda/jit_source.hpp"
+#include "cuda/compile/baking.hpp"
+#include "cuda/compile/jit_source.hpp"
+#include "cuda/modules/files.hpp"
 #include "support/errors.hpp"
 
 namespace compilers_test {
@@ -83,11 +83,11 @@ void expect_folded(const std::string& cubin, const table<float>& terms) {
 
 TEST(lto_baking, folds_the_values_into_instructions) {
   const table<float> terms = many_terms();
-  expect_folded(baker_for("polynomial").bake(all_baked, {{terms.capture()}}).cubin, terms);
+  expect_folded(baker_for("polynomial").bake(all_baked, {{terms.snapshot()}}).cubin, terms);
 }
 
 TEST(lto_baking, names_a_variable_that_would_be_duplicated) {
-  const std::array tables{table{2.0F}.capture()};
+  const std::array tables{table{2.0F}.snapshot()};
   EXPECT_THAT([&] { return baker_for("counting").bake(all_baked, tables); },
               fails_with("'compilers_test::counter'"));
   EXPECT_THAT([&] { return baker_for("scaling").bake(all_baked, tables); },
@@ -99,7 +99,7 @@ backend::machine_code build(const std::string& source, const table<float>& terms
   const backend::jit_call call{
       "run", {}, {constmem::detail::describe<Arguments>()...}, architecture};
   const constmem::detail::variant_plan plan{place::baked, all_baked, 0};
-  return backend::jit_source{source, {}, "my \"file\".cu"}.bake(call, plan, {{terms.capture()}});
+  return backend::jit_source{source, {}, "my \"file\".cu"}.bake(call, plan, {{terms.snapshot()}});
 }
 
 TEST(run_time_source, folds_the_values_into_instructions) {

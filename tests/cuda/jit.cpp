@@ -2,7 +2,7 @@
 
 #include <constmem/cuda/jit.hpp>
 
-#include "cuda/context.hpp"
+#include "cuda/modules/context.hpp"
 #include "support/errors.hpp"
 #include "support/places.hpp"
 #include "support/rebuilds.hpp"

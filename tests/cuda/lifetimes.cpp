@@ -1,4 +1,4 @@
-#include <constmem/detail/lease_state.hpp>
+#include <constmem/cuda/detail/lease_state.hpp>
 
 #include <cuda.h>
 #include <sys/wait.h>
@@ -6,9 +6,9 @@
 
 #include <thread>
 
-#include "cuda/driver.hpp"
+#include "cuda/driver/driver.hpp"
+#include "cuda/driver/shared_library.hpp"
 #include "cuda/fixture.hpp"
-#include "cuda/shared_library.hpp"
 
 namespace {
 
@@ -66,7 +66,7 @@ TEST_F(lifetimes, a_table_and_a_lease_cross_contexts_and_leave_the_callers_curre
   expect_right_in_every_form(table);
   CUcontext primary = current_context();
   for (int round = 0; round < 2; ++round) {
-    lease_state held{table.capture(), cudaStreamLegacy, false};
+    lease_state held{table.snapshot(), cudaStreamLegacy, false};
     const second_context second;
     expect_right_in_every_form(table);
     EXPECT_EQ(constmem::usage().used, 0U);
@@ -88,7 +88,7 @@ TEST_F(lifetimes, after_a_reset_tables_are_uploaded_again_and_old_leases_throw) 
     expect_right_in_every_form(table);
     if (round == 0) free_before = free_device_bytes();
     EXPECT_GT(free_device_bytes() + (128 << 20), free_before);
-    lease_state held{table.capture(), cudaStreamLegacy, false};
+    lease_state held{table.snapshot(), cudaStreamLegacy, false};
     static_cast<void>(held.view());
     {
       const device_array<tally> counts{1};
@@ -113,7 +113,7 @@ TEST_F(lifetimes, a_new_thread_needs_no_runtime_call_first) {
 TEST_F(lifetimes, a_lease_on_a_per_thread_stream_may_end_on_another_thread) {
   std::optional<lease_state> held;
   std::jthread{[&] {
-    static_cast<void>(held.emplace(numbers{1}.capture(), cudaStreamPerThread, false).view());
+    static_cast<void>(held.emplace(numbers{1}.snapshot(), cudaStreamPerThread, false).view());
   }}.join();
   EXPECT_THAT([&] { return held.value().view(); }, fails_with("another thread"));
   held.reset();
@@ -123,7 +123,7 @@ TEST_F(lifetimes, a_lease_on_a_per_thread_stream_may_end_on_another_thread) {
 TEST_F(lifetimes, a_forked_child_can_drop_tables_but_not_launch) {
   numbers table{run_of(0, 64)};
   expect_right_in_every_form(table);
-  lease_state held{table.capture(), cudaStreamLegacy, false};
+  lease_state held{table.snapshot(), cudaStreamLegacy, false};
   const pid_t child = fork();
   if (child == 0) {
     held.release();

@@ -1,7 +1,7 @@
 // Tables and a lease that end after `main`, and after the CUDA runtime. It must exit with 0, in
 // silence.
 
-#include <constmem/detail/lease_state.hpp>
+#include <constmem/cuda/detail/lease_state.hpp>
 
 #include <optional>
 
@@ -25,7 +25,7 @@ int main() try {
     checker::launch(form, nullptr, small, {0, 64}, counts.get());
   }
   checker::launch("global", nullptr, large, {0, 1 << 20}, counts.get());
-  static_cast<void>(lease.emplace(small.capture(), cudaStreamLegacy, false).view());
+  static_cast<void>(lease.emplace(small.snapshot(), cudaStreamLegacy, false).view());
   return counts.read().front() == promises::tally{5, 0} ? 0 : 1;
 } catch (const std::exception&) {
   return 1;

@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <new>
 
-#include "core/host_memory.hpp"
 #include "simulation/rig.hpp"
+#include "support/host_memory.hpp"
 
 namespace {
 
@@ -36,10 +36,10 @@ class program {
  public:
   std::vector<std::function<void()>> steps() {
     return {
-        [&] { gpu.launch(first, {{small.capture()}, {small.capture(), false}}); },
-        [&] { gpu.launch(second, {{small.capture()}, {medium.capture()}}, 1); },
+        [&] { gpu.launch(first, {{small.snapshot()}, {small.snapshot(), false}}); },
+        [&] { gpu.launch(second, {{small.snapshot()}, {medium.snapshot()}}, 1); },
         [&] {
-          lease = std::make_unique<held_range>(gpu.state, first, small.subspan(3, 100).capture());
+          lease = std::make_unique<held_range>(gpu.state, first, small.subspan(3, 100).snapshot());
         },
         [&] { gpu.read_lease(*lease, first, gpu.modules[1]); },
         [&] { gpu.launch(first, words{pattern(40 << 10, 4)}); },
@@ -47,12 +47,12 @@ class program {
         [&] { gpu.launch_global(first, large); },
         [&] { large.update(7, {1U, 2U}); },
         [&] { gpu.launch_global(first, large); },
-        [&] { gpu.launch(first, {}, 0, {small.capture()}); },
+        [&] { gpu.launch(first, {}, 0, {small.snapshot()}); },
         [&] { small.assign(pattern(1024, 6)); },
-        [&] { gpu.launch(second, {{small.capture()}}, 0, {small.capture()}); },
+        [&] { gpu.launch(second, {{small.snapshot()}}, 0, {small.snapshot()}); },
         [&] { capture(); },
         [&] { gpu.device.replay(graph, second); },
-        [&] { gpu.launch(first, {}, 0, {words{pattern(512, 7)}.capture()}); },
+        [&] { gpu.launch(first, {}, 0, {words{pattern(512, 7)}.snapshot()}); },
         [&] { gpu.read_lease(*lease, first, gpu.state.add_bank(late_arena, arena_bytes)); },
         [&] { lease->release(&first); },
         [&] { gpu.launch(second, medium); },
@@ -78,7 +78,7 @@ class program {
   void capture() {
     const stream_info captured = gpu.device.begin_capture(first);
     try {
-      gpu.launch(captured, {{small.capture()}, {medium.capture(), false}}, 0, {small.capture()});
+      gpu.launch(captured, {{small.snapshot()}, {medium.snapshot(), false}}, 0, {small.snapshot()});
       gpu.read_lease(*lease, captured, gpu.modules[0]);
     } catch (...) {
       gpu.device.end_capture(captured);

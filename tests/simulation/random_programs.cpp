@@ -76,19 +76,19 @@ class actor {
     return pattern(below(most_bytes + 1), static_cast<std::uint32_t>(random_()));
   }
 
-  table_values small_table() { return words{random_values(symbol_bytes)}.capture(); }
+  table_values small_table() { return words{random_values(symbol_bytes)}.snapshot(); }
 
   operand random_operand() {
     const std::size_t kind = below(200);
-    if (kind == 0) return {large_.capture(), false};
+    if (kind == 0) return {large_.snapshot(), false};
     if (kind < 40) return {small_table(), below(4) != 0};
     if (kind < 50) {
       struct alignas(128) line {
         std::uint32_t first;
       };
-      return {constmem::table<line>{line{static_cast<std::uint32_t>(random_())}}.capture()};
+      return {constmem::table<line>{line{static_cast<std::uint32_t>(random_())}}.snapshot()};
     }
-    return {(kind < 80 ? own_ : all_.tables[below(shared_table_count)]).capture(), below(4) != 0};
+    return {(kind < 80 ? own_ : all_.tables[below(shared_table_count)]).snapshot(), below(4) != 0};
   }
 
   void launch(const stream_info& stream) {
@@ -96,7 +96,7 @@ class actor {
     for (operand& each : operands)
       each = stream.capturing() ? operand{small_table(), below(2) == 0} : random_operand();
     std::vector<table_values> bound(below(8) == 0 ? 1 : 0);
-    for (table_values& each : bound) each = below(2) == 0 ? favourite_.capture() : small_table();
+    for (table_values& each : bound) each = below(2) == 0 ? favourite_.snapshot() : small_table();
     // Graphs bind only the second symbol, so that the first stays on the path with no gate.
     gpu_.launch(stream, operands, below(2), bound, stream.capturing() ? 1 : below(2));
   }
@@ -115,7 +115,7 @@ class actor {
 
   void use_leases() {
     if (leases_.size() < 2 && below(3) == 0) {
-      leases_.emplace_back(gpu_, streams_[0], below(2) == 0 ? own_.capture() : small_table());
+      leases_.emplace_back(gpu_, streams_[0], below(2) == 0 ? own_.snapshot() : small_table());
     } else if (!leases_.empty() && below(4) == 0) {
       end_lease();
     } else if (!leases_.empty()) {

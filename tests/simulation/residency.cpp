@@ -27,7 +27,7 @@ class residency : public testing::Test, public rig {
 TEST_F(residency, an_unchanged_table_is_uploaded_once_for_each_module) {
   const words table{pattern(kib, 1)};
   for (std::size_t round = 0; round < 20; ++round) {
-    launch(round % 2 == 0 ? first : second, {{table.capture()}}, round / 10);
+    launch(round % 2 == 0 ? first : second, {{table.snapshot()}}, round / 10);
     device.settle();
   }
   EXPECT_EQ(state.usage().uploads, 2U);
@@ -56,7 +56,7 @@ TEST_F(residency, fresh_tables_behind_a_long_kernel_take_one_range_and_no_wait) 
   launch_global(first, words{pattern(16, 0)});
   device.hold(first);
   for (std::uint32_t tag = 1; tag <= 10'000; ++tag) {
-    launch(first, {{words{pattern(16, tag)}.capture(), tag % 2 == 0}});
+    launch(first, {{words{pattern(16, tag)}.snapshot(), tag % 2 == 0}});
   }
   launch(second, words{pattern(arena_bytes - 16, 0)});
   EXPECT_TRUE(device.settle(&second));
@@ -102,12 +102,12 @@ TEST_F(residency, tables_that_fill_the_arena_fit_wherever_they_lay_before) {
   const words small{pattern(16 * kib, 2)};
   launch(first, spacer);
   launch(first, small);
-  launch(first, {{small.capture()}, {words{pattern(32 * kib, 3)}.capture()}});
+  launch(first, {{small.snapshot()}, {words{pattern(32 * kib, 3)}.snapshot()}});
   EXPECT_EQ(state.usage().cached, 16 * kib);
 }
 
 TEST_F(residency, a_refusal_gives_both_sizes_and_changes_nothing) {
-  held_range lease{state, first, words{pattern(40 * kib, 1)}.capture()};
+  held_range lease{state, first, words{pattern(40 * kib, 1)}.snapshot()};
   try {
     launch(second, words{pattern(9 * kib, 2)});
     FAIL();
@@ -124,7 +124,7 @@ TEST_F(residency, a_refusal_gives_both_sizes_and_changes_nothing) {
 TEST_F(residency, a_lease_does_not_split_the_arena) {
   const words cached{pattern(20 * kib, 1)};
   launch(first, cached);
-  const held_range lease{state, first, words{pattern(kib, 2)}.capture()};
+  const held_range lease{state, first, words{pattern(kib, 2)}.snapshot()};
   EXPECT_EQ(state.usage().largest_free, arena_bytes - kib);
   EXPECT_EQ(state.usage().evictions, 0U);
 }
@@ -132,7 +132,7 @@ TEST_F(residency, a_lease_does_not_split_the_arena) {
 TEST_F(residency, a_lease_that_outlives_its_stream_keeps_its_readers_safe) {
   const stream_info brief = device.create_stream();
   const auto read_a_lease = [&](std::uint32_t tag) {
-    held_range lease{state, brief, words{pattern(arena_bytes, tag)}.capture()};
+    held_range lease{state, brief, words{pattern(arena_bytes, tag)}.snapshot()};
     read_lease(lease, brief, modules[0]);
     if (tag == 2) device.destroy_stream(brief);
   };
@@ -145,7 +145,7 @@ TEST_F(residency, a_lease_that_outlives_its_stream_keeps_its_readers_safe) {
 }
 
 TEST_F(residency, a_module_loaded_after_a_lease_receives_it) {
-  held_range lease{state, first, words{pattern(kib, 1)}.capture()};
+  held_range lease{state, first, words{pattern(kib, 1)}.snapshot()};
   read_lease(lease, first, state.add_bank(device.map(2 * kib), 2 * kib));
   EXPECT_EQ(state.usage().capacity, 2 * kib);
   const bank tiny = state.add_bank(device.map(512), 512);
@@ -160,19 +160,19 @@ TEST_F(residency, a_smaller_arena_gets_a_copy_within_its_reach) {
   launch(first, spacer);
   launch(first, table);
   modules[1] = state.add_bank(device.map(2 * kib), 2 * kib);
-  launch(first, {{table.capture()}}, 1);
-  EXPECT_THROW(launch(first, {{spacer.capture()}}, 1), constmem::capacity_error);
+  launch(first, {{table.snapshot()}}, 1);
+  EXPECT_THROW(launch(first, {{spacer.snapshot()}}, 1), constmem::capacity_error);
 }
 
 TEST_F(residency, a_graph_keeps_its_values_and_gives_its_room_back) {
   words table{pattern(kib, 1)};
   const stream_info capture = device.begin_capture(first);
-  launch(capture, {{table.capture()}, {table.capture(), false}}, 0,
-         {table.capture(), table.capture()});
+  launch(capture, {{table.snapshot()}, {table.snapshot(), false}}, 0,
+         {table.snapshot(), table.snapshot()});
   auto graph = device.end_capture(capture);
   table.assign(pattern(kib, 2));
   for (std::uint32_t tag = 3; tag < 100; ++tag) {
-    launch(second, {{words{pattern(20 * kib, tag)}.capture()}}, 0, {table.capture()});
+    launch(second, {{words{pattern(20 * kib, tag)}.snapshot()}}, 0, {table.snapshot()});
     device.replay(graph, tag % 2 == 0 ? first : second);
   }
   EXPECT_EQ(state.usage().used, kib);
@@ -197,14 +197,14 @@ TEST_F(residency, each_graph_owns_one_thing_however_many_launches_it_has) {
 
 TEST_F(residency, launches_that_agree_about_a_symbol_run_together) {
   const words table{pattern(kib, 1)};
-  launch(first, {}, 0, {table.capture()});
+  launch(first, {}, 0, {table.snapshot()});
   device.settle();
   device.hold(first);
-  launch(first, {}, 0, {table.capture()});
-  launch(second, {}, 0, {table.capture()});
+  launch(first, {}, 0, {table.snapshot()});
+  launch(second, {}, 0, {table.snapshot()});
   EXPECT_TRUE(device.settle(&second));
   EXPECT_EQ(state.usage().uploads, 1U);
-  launch(second, {}, 0, {words{pattern(kib, 2)}.capture()});
+  launch(second, {}, 0, {words{pattern(kib, 2)}.snapshot()});
   EXPECT_FALSE(device.settle(&second));
 }
 
@@ -276,7 +276,7 @@ TEST_F(residency, the_next_launch_on_its_stream_fences_a_lease_that_was_not_rele
   const words table{pattern(kib, 1)};
   for (std::uint32_t round = 0; round < 100; ++round) {
     {
-      held_range lease{state, first, words{pattern(arena_bytes, round)}.capture()};
+      held_range lease{state, first, words{pattern(arena_bytes, round)}.snapshot()};
       read_lease(lease, first, modules[0]);
     }
     launch_global(first, table);
@@ -287,9 +287,9 @@ TEST_F(residency, the_next_launch_on_its_stream_fences_a_lease_that_was_not_rele
 
 TEST_F(residency, a_launch_that_only_binds_an_unchanged_symbol_costs_one_event) {
   const words table{pattern(kib, 1)};
-  launch(first, {}, 0, {table.capture()});
+  launch(first, {}, 0, {table.snapshot()});
   const std::size_t before = device.records();
-  launch(first, {}, 0, {table.capture()});
+  launch(first, {}, 0, {table.snapshot()});
   EXPECT_EQ(device.records(), before + 1);
 }
 

@@ -7,8 +7,8 @@
 #include <numeric>
 #include <vector>
 
-#include "core/held_range.hpp"
-#include "core/symbol.hpp"
+#include "residency/held_range.hpp"
+#include "residency/symbol.hpp"
 #include "simulation/simulated_device.hpp"
 
 namespace simulation {
@@ -45,10 +45,10 @@ class rig {
               std::size_t first_symbol = 0);
 
   void launch(const stream_info& stream, const words& table) {
-    launch(stream, {{table.capture()}});
+    launch(stream, {{table.snapshot()}});
   }
   void launch_global(const stream_info& stream, const words& table) {
-    launch(stream, {{table.capture(), false}});
+    launch(stream, {{table.snapshot(), false}});
   }
   void read_lease(held_range& lease, const stream_info& stream, const bank& module);
 

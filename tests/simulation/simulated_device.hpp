@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "core/device.hpp"
-#include "core/readers.hpp"
+#include "residency/device.hpp"
+#include "residency/readers.hpp"
 
 namespace simulation {
 

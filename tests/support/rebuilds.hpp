@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "core/disk_cache.hpp"
+#include "cache/disk_cache.hpp"
 #include "support/scratch_directory.hpp"
 
 inline std::size_t cache_entries() {

@@ -1,6 +1,6 @@
 #include <constmem/cuda/jit.hpp>
 
-#include "cuda/context.hpp"
+#include "cuda/modules/context.hpp"
 #include "devices.hpp"
 
 namespace tool {

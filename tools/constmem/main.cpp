@@ -10,7 +10,7 @@
 #include <cstdio>
 #include <fstream>
 
-#include "core/disk_cache.hpp"
+#include "cache/disk_cache.hpp"
 #include "probe.hpp"
 
 namespace tool {

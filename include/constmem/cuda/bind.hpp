@@ -23,7 +23,7 @@ template <class Symbol, detail::table_like Table>
                 "constmem: bind needs a __constant__ variable, or array, of the table's own type");
   static_assert(!std::is_const_v<Symbol>,
                 "constmem: the compiler may fold a const symbol's first values; remove the const");
-  return {&symbol, sizeof(Symbol), table.capture()};
+  return {&symbol, sizeof(Symbol), table.snapshot()};
 }
 
 }  // namespace constmem

@@ -3,8 +3,8 @@
 // Variables of run-time size that device code reaches by name, from any file and without -rdc.
 // They are ordinary shared variables, one for each device, and changing one waits for the device.
 
-#include <constmem/detail/global_variable.hpp>
-#include <constmem/detail/this_file.cuh>
+#include <constmem/cuda/detail/global_variable.hpp>
+#include <constmem/cuda/detail/this_file.cuh>
 #include <constmem/table.hpp>
 
 #include <cstddef>
@@ -17,7 +17,7 @@ namespace constmem {
 /// The type behind `CONSTMEM_GLOBAL_ARRAY`. It starts empty.
 template <class T>
 class global_array {
-  static_assert(detail::check_crossing<T>() && detail::is_flat<T>);
+  static_assert(detail::check_device_copyable<T>() && detail::is_flat<T>);
 
  public:
   global_array() = default;
@@ -99,7 +99,7 @@ class global_record {
   void assign(const S& value) const { assign(record<S>{value}); }
 
   void assign(const record<S>& packed) const {
-    const detail::table_values values = packed.capture();
+    const detail::table_values values = packed.snapshot();
     detail::assign_global(this, values.host.data(), 1, values.bytes);
   }
 
@@ -113,7 +113,7 @@ class global_record {
 #define CONSTMEM_DETAIL_GLOBAL(kind, type, variable)                                        \
   struct constmem_tag_##variable;                                                           \
   static __constant__ ::constmem::kind<type> variable;                                      \
-  static const ::constmem::detail::global_enrolment constmem_enrol_##variable {             \
+  static const ::constmem::detail::global_registration constmem_register_##variable {       \
     typeid(void (*)(constmem_tag_##variable*, ::constmem::kind<type>*)).name(), &(variable) \
   }
 

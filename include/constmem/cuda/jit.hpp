@@ -2,11 +2,11 @@
 
 // CUDA source that is compiled at run time. Needs neither nvcc nor the CUDA runtime.
 
+#include <constmem/cuda/detail/launch_request.hpp>
 #include <constmem/cuda/from_device.hpp>
 #include <constmem/cuda/jit_options.hpp>
 #include <constmem/cuda/usage.hpp>
 #include <constmem/detail/jit_argument.hpp>
-#include <constmem/detail/launch_request.hpp>
 #include <constmem/placements.hpp>
 #include <constmem/table.hpp>
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <constmem/detail/launch_request.hpp>
-#include <constmem/detail/passing.cuh>
-#include <constmem/detail/this_file.cuh>
+#include <constmem/cuda/detail/launch_request.hpp>
+#include <constmem/cuda/detail/passing.cuh>
+#include <constmem/cuda/detail/this_file.cuh>
 
 #include <cstddef>
 #include <type_traits>

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <constmem/cuda/constant_span.cuh>
-#include <constmem/detail/lease_state.hpp>
-#include <constmem/detail/this_file.cuh>
+#include <constmem/cuda/detail/lease_state.hpp>
+#include <constmem/cuda/detail/this_file.cuh>
+#include <constmem/cuda/device/constant_span.cuh>
 #include <constmem/detail/variant_plan.hpp>
 
 #include <type_traits>
@@ -22,7 +22,7 @@ class lease {
              (!detail::is_from<Table, detail::origin::opencl>) &&
              ((detail::info_of<Table>.rank == 0) == IsRecord)
   explicit lease(const Table& table, stream_handle stream = nullptr)
-      : state_{table.capture(), stream.get(), detail::is_checked} {
+      : state_{table.snapshot(), stream.get(), detail::is_checked} {
     static_assert(Table::info.places == 0 || detail::contains(Table::info.places, place::constant),
                   "constmem: a lease is always in place::constant");
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <constmem/detail/crossing.hpp>
+#include <constmem/detail/device_copyable.hpp>
 #include <constmem/detail/table_values.hpp>
 #include <constmem/error.hpp>
 
@@ -11,7 +11,7 @@ namespace constmem::detail {
 /// What `from_device` returns. It owns nothing.
 template <class T, origin Source>
 class device_table {
-  static_assert(check_crossing<T>());
+  static_assert(check_device_copyable<T>());
 
  public:
   using element_type = T;
@@ -25,7 +25,7 @@ class device_table {
   }
 
   [[nodiscard]] std::size_t size() const { return values_.bytes / sizeof(T); }
-  [[nodiscard]] table_values capture() const { return values_; }
+  [[nodiscard]] table_values snapshot() const { return values_; }
 
  private:
   table_values values_;

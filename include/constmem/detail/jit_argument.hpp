@@ -3,7 +3,7 @@
 // The host cannot see the parameters of run-time source. So it describes its arguments, and
 // jit_entry.cuh checks them when the source is compiled.
 
-#include <constmem/detail/launch_request.hpp>
+#include <constmem/cuda/detail/launch_request.hpp>
 #include <constmem/detail/type_summary.hpp>
 
 #include <type_traits>
@@ -34,7 +34,7 @@ constexpr jit_argument describe() {
 template <class List, class Argument>
 void add_as_is(List& list, const Argument& argument) {
   if constexpr (table_like<Argument>) {
-    list.add_table(argument.capture());
+    list.add_table(argument.snapshot());
   } else {
     list.add_value(&argument);
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <constmem/detail/crossing.hpp>
+#include <constmem/detail/device_copyable.hpp>
 #include <constmem/detail/table_values.hpp>
 
 #include <cstddef>
@@ -23,7 +23,7 @@ class packer {
   /// Copies `count` objects, and all that they hold, to the end of the image. Null while measuring.
   template <class T>
   T* pack(const T* source, std::size_t count) {
-    static_assert(check_crossing<T>());
+    static_assert(check_device_copyable<T>());
     std::byte* target = take(count * sizeof(T), alignof(T));
     if constexpr (is_flat<T>) {
       if (target != nullptr) std::memcpy(target, source, count * sizeof(T));

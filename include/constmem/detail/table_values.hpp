@@ -69,7 +69,8 @@ struct table_info {
 
 template <class T>
 concept table_like =
-    std::is_same_v<decltype(std::declval<const std::remove_cvref_t<T>&>().capture()), table_values>;
+    std::is_same_v<decltype(std::declval<const std::remove_cvref_t<T>&>().snapshot()),
+                   table_values>;
 
 template <class Table>
 inline constexpr table_info info_of = std::remove_cvref_t<Table>::info;

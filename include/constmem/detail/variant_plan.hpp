@@ -3,8 +3,8 @@
 // Which variants of a kernel exist. Runs at compile time for `launch<f>`, and at run time for
 // source that the library builds.
 
+#include <constmem/cuda/device/table_descriptor.hpp>
 #include <constmem/detail/table_values.hpp>
-#include <constmem/detail/wire.hpp>
 
 namespace constmem::detail {
 

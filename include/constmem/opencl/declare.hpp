@@ -2,7 +2,7 @@
 
 // OpenCL C declarations for structs that BOOST_DESCRIBE_STRUCT has described.
 
-#include <constmem/detail/opencl_declarations.hpp>
+#include <constmem/opencl/detail/declarations.hpp>
 #include <constmem/string.hpp>
 #include <constmem/vector.hpp>
 

@@ -14,7 +14,7 @@ class lease {
   /// Throws `capacity_error` if the device's leases would pass its constant size.
   template <detail::table_like Table>
     requires(!detail::is_from<Table, detail::origin::cuda>)
-  lease(const Table& table, handle<cl_command_queue> queue) : lease{table.capture(), queue.get()} {
+  lease(const Table& table, handle<cl_command_queue> queue) : lease{table.snapshot(), queue.get()} {
     static_assert(Table::info.places == 0 || detail::contains(Table::info.places, place::constant),
                   "constmem: a lease is always in place::constant");
   }

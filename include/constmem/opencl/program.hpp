@@ -1,6 +1,6 @@
 #pragma once
 
-#include <constmem/detail/opencl_request.hpp>
+#include <constmem/opencl/detail/arguments.hpp>
 
 #include <memory>
 #include <string>

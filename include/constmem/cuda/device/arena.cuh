@@ -1,0 +1,43 @@
+#pragma once
+
+#include <constmem/cuda/device/table_descriptor.hpp>
+
+#ifndef CONSTMEM_ARENA_BYTES
+#define CONSTMEM_ARENA_BYTES (48 * 1024)
+#endif
+
+static_assert((CONSTMEM_ARENA_BYTES) >= 16 && (CONSTMEM_ARENA_BYTES) <= 64 * 1024,
+              "constmem: CONSTMEM_ARENA_BYTES is from 16 to 65536");
+
+// The library finds each module's arena by its name: this one, or that of `arena` below.
+#ifdef __CUDACC_RDC__
+extern __constant__ constmem::detail::unit constmem_linked_arena[];
+#endif
+
+namespace constmem::detail {
+
+#ifndef __CUDACC_RDC__
+// A template, so that it takes no constant memory in files that never read it.
+template <class = void>
+alignas(max_alignment) __constant__ unit arena[(CONSTMEM_ARENA_BYTES) / unit_bytes];
+#endif
+
+template <class T>
+__device__ __forceinline__ const unit* arena_start() {
+#ifdef __CUDACC_RDC__
+  return constmem_linked_arena;
+#else
+  return arena<decltype(void(sizeof(T*)))>;
+#endif
+}
+
+template <class T>
+__device__ __forceinline__ const T* open_arena(const arena_handle& handle) {
+#ifdef CONSTMEM_CHECKED
+  const volatile unsigned long long* word = handle.lease_word;
+  expect(word == nullptr || *word == handle.lease_serial, "a view was used after its lease ended");
+#endif
+  return reinterpret_cast<const T*>(arena_start<T>() + handle.offset);
+}
+
+}  // namespace constmem::detail

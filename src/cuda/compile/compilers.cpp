@@ -1,0 +1,198 @@
+#include "cuda/compile/compilers.hpp"
+
+#include <constmem/error.hpp>
+
+#include <fmt/core.h>
+#include <nvJitLink.h>
+#include <nvrtc.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <filesystem>
+
+#include "cuda/driver/shared_library.hpp"
+
+namespace constmem::detail::cuda {
+namespace {
+
+namespace fs = std::filesystem;
+
+// clang-format off
+#define CONSTMEM_NVRTC_FUNCTIONS(X) \
+  X(nvrtcAddNameExpression) X(nvrtcCompileProgram) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) \
+  X(nvrtcGetCUBIN) X(nvrtcGetCUBINSize) X(nvrtcGetErrorString) X(nvrtcGetLTOIR) \
+  X(nvrtcGetLTOIRSize) X(nvrtcGetLoweredName) X(nvrtcGetPTX) X(nvrtcGetPTXSize) \
+  X(nvrtcGetProgramLog) X(nvrtcGetProgramLogSize)
+
+#define CONSTMEM_LINKER_FUNCTIONS(X) \
+  X(nvJitLinkAddData) X(nvJitLinkComplete) X(nvJitLinkCreate) X(nvJitLinkDestroy) \
+  X(nvJitLinkGetErrorLog) X(nvJitLinkGetErrorLogSize) X(nvJitLinkGetLinkedCubin) \
+  X(nvJitLinkGetLinkedCubinSize) X(nvJitLinkGetLinkedPtx) X(nvJitLinkGetLinkedPtxSize)
+// clang-format on
+
+struct nvrtc_api {
+  CONSTMEM_NVRTC_FUNCTIONS(CONSTMEM_MEMBER)
+};
+struct linker_api {
+  CONSTMEM_LINKER_FUNCTIONS(CONSTMEM_MEMBER)
+};
+
+fs::path toolkit_root() {
+  const char* chosen = std::getenv("CUDA_HOME");
+  return chosen != nullptr && *chosen != '\0' ? chosen : CONSTMEM_TOOLKIT_ROOT;
+}
+
+/// In the toolkit if it is there; else a bare name, for the system's loader to find.
+fs::path library_path(std::string_view stem) {
+  fs::path file = fmt::format("lib{}.so.{}", stem, CUDA_VERSION / 1000);
+  for (const char* folder : {"lib64", "lib"}) {
+    std::error_code missing;
+    if (fs::path path = toolkit_root() / folder / file; fs::exists(path, missing)) return path;
+  }
+  return file;
+}
+
+shared_library open(std::string_view stem) {
+  return {library_path(stem),
+          fmt::format("building kernels at run time needs {}; set CUDA_HOME to a CUDA {} toolkit",
+                      stem, CUDA_VERSION / 1000)};
+}
+
+const nvrtc_api& nvrtc() {
+  static const nvrtc_api loaded = [] {
+    const shared_library library = open("nvrtc");
+    nvrtc_api api{};
+    CONSTMEM_NVRTC_FUNCTIONS(CONSTMEM_FIND)
+    return api;
+  }();
+  return loaded;
+}
+
+const linker_api& linker() {
+  static const linker_api loaded = [] {
+    const shared_library library = open("nvJitLink");
+    linker_api api{};
+    CONSTMEM_LINKER_FUNCTIONS(CONSTMEM_FIND)
+    return api;
+  }();
+  return loaded;
+}
+
+std::vector<const char*> c_strings(std::span<const std::string> texts) {
+  std::vector<const char*> pointers;
+  for (const std::string& each : texts) pointers.push_back(each.c_str());
+  return pointers;
+}
+
+/// Both libraries give each result as a size and then the bytes. Empty if there is none.
+template <class Handle, class Size, class Bytes>
+std::string fetch(Handle handle, Size size, Bytes bytes) {
+  std::size_t count = 0;
+  if (handle == nullptr || size(handle, &count) != 0) return {};
+  std::string result(count, '\0');
+  if (count > 0 && bytes(handle, result.data()) != 0) return {};
+  return result;
+}
+
+std::string up_to_zero(const std::string& text) { return text.substr(0, text.find('\0')); }
+
+}  // namespace
+
+const digest& toolchain_identity() {
+  static const digest identity = [] {
+    digest result = digest_of_binary(reinterpret_cast<const void*>(&toolchain_identity));
+    for (const char* stem : {"nvrtc", "nvJitLink"}) {
+      const fs::path path = library_path(stem);
+      const void* loaded = nullptr;
+      if (!path.has_parent_path()) {
+        loaded = stem == std::string_view{"nvrtc"}
+                     ? reinterpret_cast<const void*>(nvrtc().nvrtcCompileProgram)
+                     : reinterpret_cast<const void*>(linker().nvJitLinkComplete);
+      }
+      result =
+          result.with(loaded == nullptr ? digest_of_file(path.c_str()) : digest_of_binary(loaded));
+    }
+    return result.with(toolkit_root().native());
+  }();
+  return identity;
+}
+
+std::vector<std::string> toolkit_includes() {
+  std::vector<std::string> options;
+  for (const char* folder : {"include", "targets/" CONSTMEM_TOOLKIT_TARGET "/include"}) {
+    options.push_back("-I" + (toolkit_root() / folder).string());
+    options.push_back("-I" + (toolkit_root() / folder / "cccl").string());
+  }
+  return options;
+}
+
+compiled compile(const nvrtc_job& job) {
+  const nvrtc_api& api = nvrtc();
+  nvrtcProgram program = nullptr;
+  const std::unique_ptr<nvrtcProgram, decltype(api.nvrtcDestroyProgram)> owner{
+      &program, api.nvrtcDestroyProgram};
+  const auto expect = [&](nvrtcResult status) {
+    if (status == NVRTC_SUCCESS) return;
+    const std::string log = fetch(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog);
+    throw build_error{fmt::format("compiling {} failed: {}\n{}", job.name,
+                                  api.nvrtcGetErrorString(status), up_to_zero(log)),
+                      static_cast<int>(status)};
+  };
+
+  std::vector<const char*> names;
+  std::vector<const char*> texts;
+  for (const jit::header& each : job.headers) {
+    names.push_back(each.name.c_str());
+    texts.push_back(each.source.c_str());
+  }
+  expect(api.nvrtcCreateProgram(&program, job.source.c_str(), job.name.c_str(),
+                                static_cast<int>(names.size()), texts.data(), names.data()));
+  for (const std::string& each : job.entries)
+    expect(api.nvrtcAddNameExpression(program, each.c_str()));
+  const std::vector<const char*> options = c_strings(job.options);
+  expect(api.nvrtcCompileProgram(program, static_cast<int>(options.size()), options.data()));
+
+  compiled result;
+  result.ptx = up_to_zero(fetch(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX));
+  result.code = std::ranges::count(job.options, "-dlto") > 0
+                    ? fetch(program, api.nvrtcGetLTOIRSize, api.nvrtcGetLTOIR)
+                    : fetch(program, api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN);
+  if (result.code.empty()) throw build_error{"these options make no machine code; use -arch=sm_NN"};
+  for (const std::string& each : job.entries) {
+    const char* lowered = nullptr;
+    expect(api.nvrtcGetLoweredName(program, each.c_str(), &lowered));
+    result.entries.emplace_back(lowered);
+  }
+  return result;
+}
+
+std::string link(std::span<const link_input> inputs, std::vector<std::string> options) {
+  // The library has a cache of its own. CUDA 12.4 knows only the spelling with two dashes.
+  options.emplace_back(CUDA_VERSION < 13000 ? "--no-cache" : "-no-cache");
+  const linker_api& api = linker();
+  nvJitLinkHandle handle = nullptr;
+  const auto destroy = [&](nvJitLinkHandle* made) {
+    if (*made != nullptr) api.nvJitLinkDestroy(made);
+  };
+  const std::unique_ptr<nvJitLinkHandle, decltype(destroy)> owner{&handle, destroy};
+  const auto expect = [&](nvJitLinkResult status) {
+    if (status == NVJITLINK_SUCCESS) return;
+    const std::string log = fetch(handle, api.nvJitLinkGetErrorLogSize, api.nvJitLinkGetErrorLog);
+    throw build_error{"linking a baked kernel failed:\n" + up_to_zero(log),
+                      static_cast<int>(status)};
+  };
+
+  std::vector<const char*> pointers = c_strings(options);
+  expect(api.nvJitLinkCreate(&handle, static_cast<unsigned>(pointers.size()), pointers.data()));
+  for (const auto [type, bytes] : inputs) {
+    constexpr std::array types{NVJITLINK_INPUT_OBJECT, NVJITLINK_INPUT_LTOIR, NVJITLINK_INPUT_PTX};
+    expect(api.nvJitLinkAddData(handle, types.at(type), bytes.data(), bytes.size(), "kernel"));
+  }
+  expect(api.nvJitLinkComplete(handle));
+  return std::ranges::count(options, "-ptx") > 0
+             ? up_to_zero(fetch(handle, api.nvJitLinkGetLinkedPtxSize, api.nvJitLinkGetLinkedPtx))
+             : fetch(handle, api.nvJitLinkGetLinkedCubinSize, api.nvJitLinkGetLinkedCubin);
+}
+
+}  // namespace constmem::detail::cuda

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <string_view>
+
+#include "cuda/driver/shared_library.hpp"
+
+namespace constmem::detail::cuda {
+
+// CUDA 12.4 has them all. cuda.h turns some of these names into versioned ones.
+// clang-format off
+#define CONSTMEM_DRIVER_FUNCTIONS(X) \
+  X(cuCtxGetCurrent) X(cuCtxGetDevice) X(cuCtxGetId) X(cuCtxPopCurrent) X(cuCtxPushCurrent) \
+  X(cuCtxSetCurrent) X(cuDeviceGet) X(cuDeviceGetAttribute) X(cuDeviceGetCount) \
+  X(cuDeviceGetName) X(cuDevicePrimaryCtxRetain) X(cuEventCreate) X(cuEventDestroy) \
+  X(cuEventElapsedTime) X(cuEventQuery) X(cuEventRecordWithFlags) X(cuEventSynchronize) \
+  X(cuFuncGetAttribute) X(cuFuncGetModule) X(cuFuncGetName) X(cuFuncGetParamInfo) \
+  X(cuFuncSetAttribute) X(cuGetErrorName) X(cuGetErrorString) X(cuGraphDestroy) \
+  X(cuGraphExecDestroy) X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) \
+  X(cuGraphRetainUserObject) X(cuInit) X(cuLaunchKernelEx) X(cuMemAlloc) \
+  X(cuMemAllocFromPoolAsync) X(cuMemFree) X(cuMemFreeAsync) X(cuMemPoolCreate) \
+  X(cuMemPoolDestroy) X(cuMemcpyDtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyHtoDAsync) \
+  X(cuMemsetD8Async) X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuModuleLoadData) \
+  X(cuModuleUnload) X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuStreamBeginCapture) \
+  X(cuStreamCreate) X(cuStreamEndCapture) X(cuStreamGetId) X(cuStreamIsCapturing) \
+  X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuThreadExchangeStreamCaptureMode) \
+  X(cuUserObjectCreate) X(cuUserObjectRelease)
+// clang-format on
+
+/// The driver's functions, loaded at run time so that programs start on machines without it.
+struct driver_api {
+  CONSTMEM_DRIVER_FUNCTIONS(CONSTMEM_MEMBER)
+
+  /// `cuStreamGetCaptureInfo` as CUDA 11.3 declared it; toolkits differ on the newer forms.
+  CUresult (*capture_info)(CUstream, CUstreamCaptureStatus*, cuuint64_t*, CUgraph*,
+                           const CUgraphNode**, size_t*);
+};
+
+/// Throws if there is no driver, or no device.
+const driver_api& driver();
+
+[[noreturn]] void raise(CUresult status, std::string_view doing);
+
+inline void check(CUresult status, std::string_view doing) {
+  if (status != CUDA_SUCCESS) raise(status, doing);
+}
+
+/// While it lives, this thread's queries and allocations do not break another thread's capture.
+class relaxed_capture {
+ public:
+  relaxed_capture() { exchange_(&mode_); }
+  relaxed_capture(const relaxed_capture&) = delete;
+  relaxed_capture& operator=(const relaxed_capture&) = delete;
+  ~relaxed_capture() { exchange_(&mode_); }
+
+ private:
+  CUresult (*exchange_)(CUstreamCaptureMode*) = driver().cuThreadExchangeStreamCaptureMode;
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
+}  // namespace constmem::detail::cuda

@@ -1,0 +1,89 @@
+// The part of the device interface that deals with graphs.
+
+#include <array>
+
+#include "cuda/driver/gpu.hpp"
+
+namespace constmem::detail::cuda {
+namespace {
+
+// As PTX, because the library is built without nvcc.
+constexpr const char* swap_ptx = R"(
+.version 7.0
+.target sm_70
+.address_size 64
+.visible .entry constmem_symbol_lock(.param .u64 word, .param .u32 from, .param .u32 to) {
+  .reg .u64 %word;
+  .reg .u32 %from, %to, %seen;
+  .reg .pred %busy;
+  ld.param.u64 %word, [word];
+  ld.param.u32 %from, [from];
+  ld.param.u32 %to, [to];
+again:
+  atom.global.cas.b32 %seen, [%word], %from, %to;
+  setp.ne.u32 %busy, %seen, %from;
+  @%busy nanosleep.u32 200;
+  @%busy bra again;
+  ret;
+})";
+
+}  // namespace
+
+void gpu::swap_word(void* stream, address word, unsigned from, unsigned to) {
+  constexpr std::string_view doing = "ordering a launch among graphs";
+  const relaxed_capture relaxed;
+  if (const std::scoped_lock locked{setup_lock_}; swap_kernel_ == nullptr) {
+    CUmodule module = nullptr;
+    check(driver().cuModuleLoadData(&module, swap_ptx), doing);
+    check(driver().cuModuleGetFunction(&swap_kernel_, module, "constmem_symbol_lock"), doing);
+  }
+  const CUlaunchConfig one_thread{1, 1, 1, 1, 1, 1, 0, resolve(stream), nullptr, 0};
+  std::array<void*, 3> parameters{&word, &from, &to};
+  check(driver().cuLaunchKernelEx(&one_thread, swap_kernel_, parameters.data(), nullptr), doing);
+}
+
+void gpu::queue_as_one(void* stream, const std::function<void(void*)>& describe) {
+  constexpr std::string_view doing = "ordering a launch among graphs";
+  const relaxed_capture relaxed;
+  const std::scoped_lock locked{batch_lock_};
+  if (batch_stream_ == nullptr)
+    check(driver().cuStreamCreate(&batch_stream_, CU_STREAM_NON_BLOCKING), doing);
+  check(driver().cuStreamBeginCapture(batch_stream_, CU_STREAM_CAPTURE_MODE_RELAXED), doing);
+  std::exception_ptr failure;
+  try {
+    describe(batch_stream_);
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  CUgraph graph = nullptr;
+  CUgraphExec executable = nullptr;
+  CUresult status = driver().cuStreamEndCapture(batch_stream_, &graph);
+  if (!failure && status == CUDA_SUCCESS)
+    status = driver().cuGraphInstantiateWithFlags(&executable, graph, 0);
+  if (executable != nullptr) {
+    status = driver().cuGraphLaunch(executable, resolve(stream));
+    driver().cuGraphExecDestroy(executable);  // The driver frees it when it has run.
+  }
+  if (graph != nullptr) driver().cuGraphDestroy(graph);
+  if (failure) std::rethrow_exception(failure);
+  check(status, doing);
+}
+
+void gpu::give_to_graph(void* stream, graph_property property) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  CUgraph graph = nullptr;
+  check(driver().capture_info(resolve(stream), &status, nullptr, &graph, nullptr, nullptr),
+        "finding the graph that is being captured");
+  auto kept = std::make_unique<graph_property>(std::move(property));
+  CUuserObject object = nullptr;
+  const CUhostFn destroy = [](void* owned) { delete static_cast<graph_property*>(owned); };
+  check(driver().cuUserObjectCreate(&object, kept.get(), destroy, 1,
+                                    CU_USER_OBJECT_NO_DESTRUCTOR_SYNC),
+        "giving a table to a graph");
+  static_cast<void>(kept.release());  // NOLINT(bugprone-unused-return-value): now the object's.
+  const CUresult retained = driver().cuGraphRetainUserObject(graph, object, 1, 0);
+  driver().cuUserObjectRelease(object, 1);
+  check(retained, "giving a table to a graph");
+}
+
+}  // namespace constmem::detail::cuda

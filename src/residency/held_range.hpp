@@ -1,0 +1,36 @@
+#pragma once
+
+#include <list>
+#include <optional>
+
+#include "residency/residency.hpp"
+
+namespace constmem::detail {
+
+/// What a lease is: a range of the arena, filled in every bank and held until `release`.
+class held_range {
+ public:
+  /// With `where`, the range is in that bank alone.
+  held_range(residency& state, const stream_info& stream, table_values values,
+             std::optional<bank> where = std::nullopt);
+  held_range(const held_range&) = delete;
+  held_range& operator=(const held_range&) = delete;
+  ~held_range() { release(nullptr); }
+
+  /// The offset, for work that is about to be queued. A capturing graph gets a share of the range.
+  address view(const stream_info& stream);
+
+  /// Fences what the stream has been given. Pass none if it may have been destroyed.
+  void release(const stream_info* stream) noexcept;
+
+  [[nodiscard]] const table_values& values() const { return values_; }
+
+ private:
+  residency& state_;
+  table_values values_;
+  device_copy* copy_ = nullptr;  // Null for an empty table, and after `release`.
+  std::list<residency::lease>::iterator entry_;
+  std::shared_ptr<timeline> read_on_;  // Set once a view has been used outside a capture.
+};
+
+}  // namespace constmem::detail
