@@ -1,39 +1,65 @@
-# constmem_enable_baking(<target> <file.cu>...)
+# constmem_enable_baking(<target> [<file.cu>...])
 #
-# Lets the launches in these files of <target> use place::baked. Each file is compiled a second
-# time, with the same flags, to LTO code, which is embedded in the target. Call it in the folder
-# that made the target.
+# Lets the launches in these files of <target>, or with none named in all its CUDA files, use
+# `known`, `tuned` and place::baked. Each file is compiled a second time, with the same flags, to LTO
+# code, which is embedded in the target. Call it in the folder that made the target.
 function(constmem_enable_baking target)
-  if(NOT TARGET ${target} OR NOT ARGN)
-    message(FATAL_ERROR "usage: constmem_enable_baking(<target> <file.cu>...)")
+  if(NOT TARGET ${target})
+    message(FATAL_ERROR "usage: constmem_enable_baking(<target> [<file.cu>...])")
   endif()
-  # The target's own settings may come after this call.
-  foreach(file IN LISTS ARGN)
+  # The target's own sources and settings may come after this call.
+  cmake_language(EVAL CODE
+    "cmake_language(DEFER CALL _constmem_enable_baking [==[${target}]==] [==[${ARGN}]==])")
+endfunction()
+
+function(_constmem_enable_baking target files)
+  if(NOT files)
+    get_target_property(sources ${target} SOURCES)
+    string(GENEX_STRIP "${sources}" sources)
+    foreach(file IN LISTS sources)
+      get_source_file_property(language "${file}" LANGUAGE)
+      if(language STREQUAL "CUDA" AND NOT file MATCHES "/constmem_lto_[0-9a-f]+\\.cu$")
+        list(APPEND files "${file}")
+      endif()
+    endforeach()
+  endif()
+  foreach(file IN LISTS files)
     cmake_path(ABSOLUTE_PATH file NORMALIZE)
-    cmake_language(EVAL CODE
-      "cmake_language(DEFER CALL _constmem_add_lto_code [==[${target}]==] [==[${file}]==])")
+    _constmem_add_lto_code(${target} "${file}")
   endforeach()
 endfunction()
 
-# LTO code runs on its own architecture and all later ones, so the oldest is enough.
-function(_constmem_oldest_architecture result target)
+# LTO code for each of the target's architectures, so that `__CUDA_ARCH__` is what it is in the
+# target's own code.
+function(_constmem_lto_architectures result target)
   get_target_property(architectures ${target} CUDA_ARCHITECTURES)
-  if(architectures STREQUAL "native")
-    set(architectures ${CMAKE_CUDA_ARCHITECTURES_NATIVE})
+  if(architectures MATCHES "^(native|all|all-major)$")
+    string(MAKE_C_IDENTIFIER ${architectures} list_name)
+    string(TOUPPER ${list_name} list_name)
+    set(architectures ${CMAKE_CUDA_ARCHITECTURES_${list_name}})
+  elseif(NOT architectures)
+    # They are among the flags, as PyTorch's builds have it.
+    get_target_property(options ${target} COMPILE_OPTIONS)
+    string(REGEX MATCHALL "(compute|sm)_[0-9]+[af]?" architectures "${CMAKE_CUDA_FLAGS} ${options}")
+    list(TRANSFORM architectures REPLACE "^[a-z]+_" "")
   endif()
-  list(FILTER architectures INCLUDE REGEX "^[0-9]")
   list(TRANSFORM architectures REPLACE "-(real|virtual)$" "")
-  list(SORT architectures COMPARE NATURAL)
-  list(APPEND architectures 75)
-  list(GET architectures 0 oldest)
-  set(${result} ${oldest} PARENT_SCOPE)
+  list(FILTER architectures INCLUDE REGEX "^[0-9]")
+  list(REMOVE_DUPLICATES architectures)
+  if(NOT architectures)
+    set(architectures 75)
+  endif()
+  list(TRANSFORM architectures REPLACE ".+" "-gencode=arch=compute_\\0,code=lto_\\0")
+  set(${result} ${architectures} PARENT_SCOPE)
 endfunction()
 
 function(_constmem_add_lto_code target file)
   string(SHA1 hash "${target} ${file}")
   string(SUBSTRING ${hash} 0 12 hash)
   set(name constmem_lto_${hash})
-  _constmem_oldest_architecture(architecture ${target})
+  if(TARGET ${name})
+    return()
+  endif()
 
   add_library(${name} OBJECT "${file}")
   set_target_properties(${name} PROPERTIES
@@ -55,16 +81,17 @@ function(_constmem_add_lto_code target file)
       set_property(TARGET ${name} PROPERTY ${property} "${value}")
     endif()
   endforeach()
-  target_compile_definitions(${name} PRIVATE CONSTMEM_BAKED_BUILD)
-  # Without a first round of optimisation, an mdspan's baked extents are known too late to unroll.
+  target_compile_definitions(${name} PRIVATE CONSTMEM_LTO_BUILD)
+  # Without a first round of optimisation, an mdspan's extents are known too late to unroll.
   if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 13.0)
     target_compile_options(${name} PRIVATE --gen-opt-lto)
   endif()
   # The object's host code is never run, so it is not worth optimising.
-  target_compile_options(${name} PRIVATE
-    -gencode=arch=compute_${architecture},code=lto_${architecture} -Xcompiler=-O0,-g0,-w)
+  _constmem_lto_architectures(architectures ${target})
+  target_compile_options(${name} PRIVATE ${architectures} -Xcompiler=-O0,-g0,-w)
 
-  set(embedder "${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp")
+  # It is a CUDA file, because the target's options may be ones that only nvcc takes.
+  set(embedder "${CMAKE_CURRENT_BINARY_DIR}/${name}.cu")
   add_custom_command(OUTPUT "${embedder}"
     COMMAND ${CMAKE_COMMAND} "-DOBJECT=$<TARGET_OBJECTS:${name}>" -DNAME=${name}
             "-DOUTPUT=${embedder}" -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/constmem-embed.cmake"

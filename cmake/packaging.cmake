@@ -13,7 +13,7 @@ endforeach()
 
 configure_package_config_file(cmake/constmem-config.cmake.in constmem-config.cmake
   INSTALL_DESTINATION ${package_dir})
-write_basic_package_version_file(constmem-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(constmem-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/constmem-config.cmake
               ${PROJECT_BINARY_DIR}/constmem-config-version.cmake
   DESTINATION ${package_dir})

@@ -2,8 +2,8 @@ find_package(GTest CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 
 add_library(test_main STATIC support/main.cpp)
-target_include_directories(test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(test_main PUBLIC constmem::core GTest::gmock Threads::Threads)
+target_include_directories(test_main PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_main PUBLIC GTest::gmock Threads::Threads)
 
 # Tests spend their time in the library and the compiler, not in their own code.
 if(NOT CONSTMEM_SANITIZE)
@@ -24,19 +24,24 @@ function(add_test_program name label)
 endfunction()
 
 add_library(promises OBJECT promises/promises.cpp)
-target_link_libraries(promises PUBLIC test_main)
+target_link_libraries(promises PUBLIC test_main constmem::core)
 
 option(CONSTMEM_HOST_TESTS "Build the tests that need no device, and RapidCheck" ON)
 if(CONSTMEM_HOST_TESTS)
   find_package(rapidcheck CONFIG REQUIRED)
-  file(GLOB sources CONFIGURE_DEPENDS core/*.cpp)
-  add_test_program(core_tests host SOURCES ${sources} LIBRARIES rapidcheck)
+  add_test_program(core_tests host
+    SOURCES core/disk_cache.cpp core/launch_layout.cpp core/placement.cpp core/range_allocator.cpp
+            core/record.cpp core/table.cpp core/tuning.cpp ${PROJECT_SOURCE_DIR}/src/opencl/constant_budget.cpp
+    LIBRARIES constmem_core_objects constmem_residency_objects rapidcheck)
   add_subdirectory(simulation)
 endif()
 if(CONSTMEM_OPENCL)
   add_subdirectory(opencl)
 endif()
 if(CONSTMEM_CUDA)
+  add_subdirectory(stand_in)
+endif()
+if(CONSTMEM_CUDA AND NOT CONSTMEM_SANITIZE)
   add_subdirectory(cuda)
 endif()
 if(CONSTMEM_TOOL)

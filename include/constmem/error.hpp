@@ -1,5 +1,7 @@
 #pragma once
 
+#include <constmem/detail/export.hpp>
+
 #include <cstddef>
 #include <stdexcept>
 #include <string>
@@ -7,7 +9,7 @@
 namespace constmem {
 
 /// Base of every exception that the library throws.
-class error : public std::runtime_error {
+class CONSTMEM_API error : public std::runtime_error {
  public:
   explicit error(const std::string& message, int status = 0);
 
@@ -19,7 +21,7 @@ class error : public std::runtime_error {
 };
 
 /// A table does not fit the place that it is fixed to.
-class capacity_error : public error {
+class CONSTMEM_API capacity_error : public error {
  public:
   capacity_error(const std::string& where, std::size_t requested, std::size_t available);
 
@@ -32,7 +34,7 @@ class capacity_error : public error {
 };
 
 /// Source did not compile or link. `what()` ends with the compiler's log.
-class build_error : public error {
+class CONSTMEM_API build_error : public error {
  public:
   using error::error;
 };

@@ -20,31 +20,42 @@ namespace constmem::opencl {
 template <class... Arguments>
 cl::Event launch(handle<cl_kernel> kernel, const launch_config& config,
                  const Arguments&... arguments) {
-  [[maybe_unused]] const auto can_be_buffer = []<class Argument>(const Argument*) {
-    if constexpr (detail::table_like<Argument>) {
-      static_assert((Argument::info.places & ~detail::set_of<place::constant, place::global>) == 0,
-                    "constmem: only an opencl::program can stage or bake a table");
-    }
-  };
-  (can_be_buffer(&arguments), ...);
-  const detail::opencl::argument_list<Arguments...> list{arguments...};
-  return cl::Event{detail::opencl::launch_kernel(kernel.get(), list.request(config))};
+  static_assert((... && detail::opencl::needs_no_source(detail::type_of<Arguments>())),
+                "constmem: only an opencl::program can stage, bake, compile in or tune");
+  const auto list = detail::opencl::collect(arguments...);
+  return cl::Event{detail::opencl::launch_kernel(kernel.get(), config,
+                                                 list.describe(detail::launch_mode::launch))};
 }
 
 /// Enqueues a kernel of a `program`. A table fills one `CONSTMEM_TABLE`.
 template <class... Arguments>
 cl::Event launch(const program::kernel_ref& kernel, const launch_config& config,
                  const Arguments&... arguments) {
-  const detail::opencl::argument_list<Arguments...> list{arguments...};
-  return cl::Event{kernel.submit(list.request(config), false)};
+  const auto list = detail::opencl::collect(arguments...);
+  return cl::Event{kernel.submit(config, list.describe(detail::launch_mode::launch))};
 }
 
-/// Builds, and bakes, all that the same `launch` might, and enqueues nothing.
+/// Builds all that the same `launch` would wait for, and enqueues nothing.
 template <class... Arguments>
 void prepare(const program::kernel_ref& kernel, const launch_config& config,
              const Arguments&... arguments) {
-  const detail::opencl::argument_list<Arguments...> list{arguments...};
-  static_cast<void>(kernel.submit(list.request(config), true));
+  const auto list = detail::opencl::collect(arguments...);
+  static_cast<void>(kernel.submit(config, list.describe(detail::launch_mode::prepare)));
+}
+
+/// As `launch`, but repeats it until the choice is made. For kernels that may be run many times.
+template <class... Arguments>
+cl::Event tune(const program::kernel_ref& kernel, const launch_config& config,
+               const Arguments&... arguments) {
+  const auto list = detail::opencl::collect(arguments...);
+  return cl::Event{kernel.submit(config, list.describe(detail::launch_mode::tune))};
+}
+
+/// The user's own kernel has nothing to choose, so this launches it once.
+template <class... Arguments>
+cl::Event tune(handle<cl_kernel> kernel, const launch_config& config,
+               const Arguments&... arguments) {
+  return opencl::launch(kernel, config, arguments...);
 }
 
 /// A table of the first `count` elements of a buffer. Each launch or lease copies them on the
@@ -56,10 +67,10 @@ template <class T>
 }
 
 /// The state of constant memory on the queue's device.
-usage_report usage(handle<cl_command_queue> queue);
+CONSTMEM_API usage_report usage(handle<cl_command_queue> queue);
 
 /// Whether leases and the user's own kernels are held to the device's stated constant size and
 /// count, as they are by default. Some drivers accept more.
-void enforce_limits(bool enforced) noexcept;
+CONSTMEM_API void enforce_limits(bool enforced) noexcept;
 
 }  // namespace constmem::opencl

@@ -7,7 +7,7 @@ enum class place : unsigned char {
   constant,   ///< The module's `__constant__` arena; OpenCL's `constant`.
   parameter,  ///< The launch's own parameters (constant bank 0). CUDA only.
   shared,     ///< Shared (OpenCL: local) memory, filled by each block.
-  global,     ///< Device memory, through the read-only cache.
+  global,     ///< Device memory, through the read-only cache. A plain table lies here.
   baked,      ///< The kernel's instructions.
 };
 
@@ -17,15 +17,4 @@ struct bounds {
   int min_blocks = 0;
 };
 
-namespace detail {
-
-inline constexpr unsigned place_count = 5;
-
-/// One bit for each place. The empty set means automatic.
-using place_set = unsigned;
-
-template <place... Places>
-inline constexpr place_set set_of = (0U | ... | (1U << static_cast<unsigned>(Places)));
-
-}  // namespace detail
 }  // namespace constmem

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <constmem/detail/export.hpp>
 #include <constmem/place.hpp>
 
 #include <cstddef>
@@ -10,9 +11,9 @@
 namespace constmem {
 
 /// "constant", "parameter", "shared", "global" or "baked".
-const char* name_of(place where) noexcept;
+CONSTMEM_API const char* name_of(place where) noexcept;
 
-/// What automatic placement knows about one kernel, device and class of launch.
+/// What trials have shown about one kernel, device and class of launch.
 struct placement {
   struct timing {
     place where;
@@ -20,21 +21,31 @@ struct placement {
     int launches;         ///< How many were timed.
   };
 
+  /// One way to run the launch.
+  struct candidate {
+    std::string source;   ///< The arguments that ask for it, with `_1` for the first, and so on.
+    std::string outcome;  ///< "chosen", or why not.
+    double microseconds;
+    int launches;
+  };
+
   std::string kernel;
   std::string device;
-  std::size_t table_bytes = 0;  ///< The class reaches up to twice this.
-  std::uint64_t threads = 0;    ///< The class reaches up to four times this.
-  bool fresh = false;           ///< Whether some table had new values.
-  place chosen = place::global;
-  bool settled = false;     ///< If not, trials go on and `chosen` may change.
-  bool remembered = false;  ///< Settled by an earlier run.
-  std::vector<timing> timings;
+  std::size_t table_bytes = 0;        ///< The class reaches up to twice this.
+  std::uint64_t threads = 0;          ///< The class reaches up to four times this.
+  bool fresh = false;                 ///< Whether some table had new values.
+  place chosen = place::global;       ///< Of the first table that has a choice.
+  std::string source;                 ///< The whole choice, as `candidate::source`.
+  bool settled = false;               ///< If not, trials go on and the choice may change.
+  bool remembered = false;            ///< Settled by an earlier run.
+  std::vector<timing> timings;        ///< Of the candidates that have run.
+  std::vector<candidate> candidates;  ///< The first is the one that needs no background compile.
 };
 
 /// Every class of launch that has had a choice to make.
-std::vector<placement> placements();
+CONSTMEM_API std::vector<placement> placements();
 
 /// Forgets the choices, those of earlier runs too. The next launches are timed again.
-void retune();
+CONSTMEM_API void retune();
 
 }  // namespace constmem

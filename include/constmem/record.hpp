@@ -7,7 +7,6 @@
 #include <constmem/string.hpp>
 #include <constmem/vector.hpp>
 
-#include <concepts>
 #include <cstddef>
 #include <utility>
 
@@ -21,7 +20,7 @@ class record {
 
  public:
   using element_type = S;
-  static constexpr detail::table_info info{.rank = 0};
+  static constexpr detail::table_info info{0};
 
   record() : record{S{}} {}
   explicit record(const S& value) { store(value); }
@@ -29,21 +28,21 @@ class record {
   // No move: a record always holds a value, and a copy only shares the image.
   record(const record& other) : state_{other.state_} {}
   record& operator=(const record& other) {
-    const detail::word_lock::guard one_writer{writers_};
+    const detail::word_lock::guard one_writer{writers_, {}};
     if (this != &other) state_ = other.state_;
     return *this;
   }
 
   void assign(const S& value) {
-    const detail::word_lock::guard one_writer{writers_};
+    const detail::word_lock::guard one_writer{writers_, {}};
     store(value);
   }
 
   /// Calls `change(S&)` on a copy and stores that, as one step among writers. If it throws, nothing
   /// changes. It may read this record but not write it.
-  template <std::invocable<S&> Change>
+  template <class Change>
   void modify(Change&& change) {
-    const detail::word_lock::guard one_writer{writers_};
+    const detail::word_lock::guard one_writer{writers_, {}};
     S changed = value();
     std::forward<Change>(change)(changed);
     store(changed);
@@ -59,9 +58,10 @@ class record {
 
  private:
   void store(const S& value) {
-    state_.assign(measure(value), &value, [](std::byte* target, std::size_t, const void* source) {
-      detail::packer{target}.pack(static_cast<const S*>(source), 1);
-    });
+    state_.assign(measure(value), &value,
+                  [](const detail::image_ref& target, std::size_t, const void* source) {
+                    detail::packer{target.get()}.pack(static_cast<const S*>(source), 1);
+                  });
   }
 
   static detail::table_values measure(const S& value) {

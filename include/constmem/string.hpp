@@ -55,9 +55,14 @@ class string {
   friend bool operator==(const string& left, std::string_view right) noexcept {
     return std::string_view{left}.compare(right) == 0;
   }
-  template <std::same_as<string> Same>
-  friend bool operator==(const string& left, const Same& right) noexcept {
-    return left == std::string_view{right};
+  friend bool operator!=(const string& left, std::string_view right) noexcept {
+    return !(left == right);
+  }
+  template <class Text, std::enable_if_t<!std::is_same_v<Text, string> &&
+                                             std::is_convertible_v<const Text&, std::string_view>,
+                                         int> = 0>
+  friend bool operator==(const Text& left, const string& right) noexcept {
+    return std::string_view{right}.compare(left) == 0;
   }
 #endif
 

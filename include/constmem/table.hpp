@@ -3,47 +3,20 @@
 // Tables and records. Needs neither CUDA nor OpenCL.
 
 #include <constmem/detail/device_copyable.hpp>
+#include <constmem/detail/ranges.hpp>
 #include <constmem/detail/table_state.hpp>
 #include <constmem/error.hpp>
+#include <constmem/known.hpp>
 #include <constmem/placed.hpp>
 #include <constmem/record.hpp>
+#include <constmem/tuned.hpp>
 
-#include <concepts>
 #include <cstddef>
-#include <cstring>
 #include <initializer_list>
-#include <span>
 #include <type_traits>
 #include <utility>
 
 namespace constmem {
-namespace detail {
-
-/// Exactly `T`, because a converting range would round doubles without a word.
-template <class Range, class T>
-concept range_of =
-    std::ranges::forward_range<Range> && std::same_as<std::ranges::range_value_t<Range>, T>;
-
-/// Calls `use(data, count)` with the range's elements side by side in memory.
-template <class T, class Range, class Use>
-void with_contiguous(Range& range, Use use) {
-  const auto count = static_cast<std::size_t>(std::ranges::distance(range));
-  if constexpr (std::ranges::contiguous_range<Range>) {
-    use(std::ranges::data(range), count);
-  } else {
-    check_array_size(count, sizeof(T));
-    const image_ref gathered{count * sizeof(T), alignof(T)};
-    std::byte* next = gathered.data();
-    for (auto&& element : range) {
-      const T value = element;
-      std::memcpy(next, &value, sizeof(T));
-      next += sizeof(T);
-    }
-    use(gathered.data(), count);
-  }
-}
-
-}  // namespace detail
 
 /// A table's values at one moment, as a contiguous range. Later changes do not reach it.
 template <class T>
@@ -68,8 +41,9 @@ class snapshot {
 /// The extents of a table, such as `{rows, columns}`.
 template <int Rank>
 struct extents {
-  template <std::integral... Integers>
-    requires(sizeof...(Integers) == Rank)
+  template <class... Integers,
+            std::enable_if_t<sizeof...(Integers) == Rank && (... && std::is_integral_v<Integers>),
+                             int> = 0>
   extents(Integers... each) : values{static_cast<long long>(each)...} {}
 
   long long values[Rank];
@@ -86,30 +60,29 @@ class table {
 
  public:
   using element_type = T;
-  static constexpr detail::table_info info{.rank = Rank};
+  static constexpr detail::table_info info{Rank};
 
   table() = default;
 
-  template <detail::range_of<T> Range>
-    requires(Rank == 1)
+  template <class Range,
+            std::enable_if_t<Rank == 1 && std::is_same_v<detail::range_value<Range>, T>, int> = 0>
   explicit table(Range&& values) {
     assign(std::forward<Range>(values));
   }
 
   /// A template, so that `table<float>{256}` is an error and not a table of one element.
-  template <std::same_as<T> Same>
-    requires(Rank == 1)
+  template <class Same, std::enable_if_t<Rank == 1 && std::is_same_v<Same, T>, int> = 0>
   table(std::initializer_list<Same> values) {
     assign(values);
   }
 
-  template <detail::range_of<T> Range = std::initializer_list<T>>
+  template <class Range = std::initializer_list<T>, detail::if_range_of<Range, T> = 0>
   table(Range&& values, constmem::extents<Rank> extents) {
     assign(std::forward<Range>(values), extents);
   }
 
   /// Replaces every value. A one-dimensional table takes the range's size; others keep their shape.
-  template <detail::range_of<T> Range = std::initializer_list<T>>
+  template <class Range = std::initializer_list<T>, detail::if_range_of<Range, T> = 0>
   void assign(Range&& values) {
     if constexpr (Rank == 1) {
       store(values, nullptr);
@@ -121,13 +94,13 @@ class table {
     }
   }
 
-  template <detail::range_of<T> Range = std::initializer_list<T>>
+  template <class Range = std::initializer_list<T>, detail::if_range_of<Range, T> = 0>
   void assign(Range&& values, constmem::extents<Rank> extents) {
     store(values, extents.values);
   }
 
   /// Overwrites the elements from `first` on.
-  template <detail::range_of<T> Range = std::initializer_list<T>>
+  template <class Range = std::initializer_list<T>, detail::if_range_of<Range, T> = 0>
   void update(std::size_t first, Range&& values) {
     detail::with_contiguous<T>(values, [&](const void* data, std::size_t count) {
       state_.update(first, count, sizeof(T), data);
@@ -135,9 +108,9 @@ class table {
   }
 
   /// Overwrites everything under one index of the first dimension.
-  template <detail::range_of<T> Range = std::initializer_list<T>>
-    requires(Rank > 1)
+  template <class Range = std::initializer_list<T>, detail::if_range_of<Range, T> = 0>
   void update_row(std::size_t index, Range&& values) {
+    static_assert(Rank > 1, "constmem: a table of one dimension has no rows; use update");
     detail::with_contiguous<T>(values, [&](const void* data, std::size_t count) {
       state_.update_row(index, count, sizeof(T), data);
     });
@@ -149,15 +122,16 @@ class table {
   }
 
   /// Like `subspan`, for one index of the first dimension.
-  [[nodiscard]] auto row(std::size_t index) const
-    requires(Rank > 1)
-  {
+  [[nodiscard]] auto row(std::size_t index) const {
+    static_assert(Rank > 1, "constmem: a table of one dimension has no rows; use subspan");
     return table<T, Rank - 1>::adopt(state_.row(index, sizeof(T)));
   }
 
   [[nodiscard]] std::size_t size() const { return state_.load().bytes / sizeof(T); }
   [[nodiscard]] bool empty() const { return size() == 0; }
-  [[nodiscard]] snapshot<T> values() const { return snapshot<T>{state_.load()}; }
+  [[nodiscard]] constmem::snapshot<T> values() const {
+    return constmem::snapshot<T>{state_.load()};
+  }
 
   [[nodiscard]] int extent(int axis) const {
     if (axis < 0 || axis >= Rank) throw error{"the table has no such dimension"};
@@ -188,11 +162,10 @@ class table {
   detail::table_state state_;
 };
 
-template <std::ranges::forward_range Range>
-table(Range&&) -> table<std::ranges::range_value_t<Range>>;
+template <class Range>
+table(Range&&) -> table<detail::range_value<Range>>;
 
-template <class T>
-  requires std::is_arithmetic_v<T>
+template <class T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
 table(std::initializer_list<T>) -> table<T>;
 
 }  // namespace constmem

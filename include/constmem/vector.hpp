@@ -15,13 +15,13 @@ class vector : public detail::packed_array<T> {};
 #else
 
 #include <constmem/detail/packer.hpp>
+#include <constmem/detail/ranges.hpp>
 #include <constmem/error.hpp>
 
-#include <concepts>
 #include <cstddef>
 #include <initializer_list>
 #include <new>
-#include <span>
+#include <type_traits>
 #include <utility>
 
 namespace constmem {
@@ -41,25 +41,28 @@ class vector : public detail::packed_array<T> {
   vector(std::size_t count, const T& value) : vector{} { resize(count, value); }
   vector(std::initializer_list<T> values) : vector(values.begin(), values.end()) {}
 
-  template <std::input_iterator Iterator, std::sentinel_for<Iterator> End>
+  template <class Iterator, class End, detail::if_iterator<Iterator> = 0>
   vector(Iterator first, End last) : vector{} {
-    if constexpr (std::sized_sentinel_for<End, Iterator>) {
+    if constexpr (std::is_same_v<End, Iterator> &&
+                  detail::is_valid<detail::has_distance, Iterator>) {
       reserve(static_cast<std::size_t>(last - first));
     }
     for (; first != last; ++first) emplace_back(*first);
   }
 
   /// From `std::vector<T>` and other ranges of `T`.
-  template <class Range>
-    requires(!std::derived_from<Range, base>) && std::ranges::input_range<const Range> &&
-            std::same_as<std::ranges::range_value_t<const Range>, T>
-  vector(const Range& values) : vector(std::ranges::begin(values), std::ranges::end(values)) {}
+  template <class Range, std::enable_if_t<!std::is_base_of_v<base, Range>, int> = 0,
+            detail::if_range_of<const Range, T> = 0>
+  vector(const Range& values)
+      : vector(detail::range_access::first(values), detail::range_access::last(values)) {}
 
   CONSTMEM_HOST_DEVICE vector(const vector& other) : base{other} {
 #ifndef __CUDA_ARCH__
     if (detail::packer* packer = detail::packer::active(); packer == nullptr) {
       *this = vector(other.begin(), other.end());
-    } else if (!other.empty()) {
+    } else {
+      packer->note_header(this);
+      if (other.empty()) return;
       this->point_at(packer->pack(other.data(), other.size()));
       this->size_ = other.size_;
     }
@@ -147,14 +150,14 @@ class vector : public detail::packed_array<T> {
 
   void assign(std::size_t count, const T& value) { *this = vector(count, value); }
 
-  template <std::input_iterator Iterator>
+  template <class Iterator, detail::if_iterator<Iterator> = 0>
   void assign(Iterator first, Iterator last) {
     *this = vector(first, last);
   }
 
   T* insert(const T* position, T value) { return splice(position, vector{std::move(value)}); }
 
-  template <std::input_iterator Iterator>
+  template <class Iterator, detail::if_iterator<Iterator> = 0>
   T* insert(const T* position, Iterator first, Iterator last) {
     return splice(position, vector(first, last));
   }
@@ -185,6 +188,7 @@ class vector : public detail::packed_array<T> {
     }
     return true;
   }
+  friend bool operator!=(const vector& left, const vector& right) { return !(left == right); }
 
  private:
   static constexpr std::align_val_t alignment() {

@@ -15,7 +15,7 @@ namespace constmem::detail {
 
 /// Compiled kernels and placement choices, in a folder that many processes may share. It is only
 /// a cache: a disk that is full, read-only or damaged makes it miss, and never makes it throw.
-class disk_cache {
+class CONSTMEM_API disk_cache {
  public:
   struct entry {
     std::filesystem::path path;

@@ -13,16 +13,15 @@
 namespace constmem::detail {
 
 /// Loaded code, by key. Threads that want the same value make it once; different values are made in
-/// parallel. Past the cap, the least recently used that nothing needs are destroyed.
+/// parallel. Past the cap, the least recently used that nothing holds are destroyed.
 template <class Value>
 class memory_cache {
  public:
   explicit memory_cache(std::size_t cap) : cap_{cap} {}
 
-  /// `make()` returns a `std::unique_ptr<Value>`. `is_idle(value)` says that the device is done
-  /// with a value that no thread holds.
-  template <class Make, class IsIdle>
-  std::shared_ptr<Value> get(const digest& key, Make make, IsIdle is_idle) {
+  /// `make()` returns a `std::unique_ptr<Value>`.
+  template <class Make>
+  std::shared_ptr<Value> get(const digest& key, Make make) {
     std::unique_lock locked{lock_};
     const std::shared_ptr<slot> wanted = touch(key);
     if (!wanted->value) {
@@ -33,7 +32,7 @@ class memory_cache {
         std::unique_ptr<Value> made = wanted->value ? nullptr : make();
         const std::scoped_lock again{lock_};
         if (made) wanted->value = std::move(made);
-        trim(evicted, is_idle);
+        trim(evicted);
       } catch (...) {
         const std::scoped_lock again{lock_};
         if (!wanted->value && wanted.use_count() == 2) erase(key, evicted);
@@ -73,12 +72,10 @@ class memory_cache {
     evicted.splice(evicted.end(), oldest_first_, index_.extract(key).mapped());
   }
 
-  template <class IsIdle>
-  void trim(std::list<keyed_slot>& evicted, IsIdle& is_idle) {
+  void trim(std::list<keyed_slot>& evicted) {
     for (auto next = oldest_first_.begin(); index_.size() > cap_ && next != oldest_first_.end();) {
       const keyed_slot& each = *next++;
-      if (each.held.use_count() > 1) continue;
-      if (!each.held->value || is_idle(*each.held->value)) erase(each.key, evicted);
+      if (each.held.use_count() == 1) erase(each.key, evicted);
     }
   }
 

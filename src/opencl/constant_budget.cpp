@@ -11,13 +11,13 @@ place_list constant_budget::fit(place_list places, std::span<const table_values>
   constant_budget taken{0, 0};
   for (const bool movable : {false, true}) {
     for (std::size_t table = 0; table < tables.size(); ++table) {
-      const place where = place_of(places, static_cast<int>(table));
+      const place where = places[table];
       if (where != place::constant && where != place::baked) continue;
       if (contains(allowed[table], place::global) != movable) continue;
       const constant_budget with{taken.bytes + round_up(tables[table].bytes, unit_bytes),
                                  taken.count + 1};
       if (movable && (with.bytes > bytes || with.count > count)) {
-        places = with_place(places, static_cast<int>(table), place::global);
+        places[table] = place::global;
       } else {
         taken = with;
       }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <constmem/detail/variant_plan.hpp>
+#include <constmem/detail/table_values.hpp>
 
 #include <cstddef>
 #include <span>

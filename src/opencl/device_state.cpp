@@ -3,7 +3,6 @@
 #include <constmem/error.hpp>
 #include <constmem/opencl.hpp>
 
-#include <algorithm>
 #include <map>
 #include <mutex>
 
@@ -34,8 +33,9 @@ std::unique_ptr<device_state> describe(cl_device_id device) {
   state->local_bytes = size(CL_DEVICE_LOCAL_MEM_SIZE);
   auto* platform =
       query<cl_platform_id>(clGetDeviceInfo, device, cl_device_info{CL_DEVICE_PLATFORM});
-  state->can_switch_profiling =
-      query_text(clGetPlatformInfo, platform, cl_platform_info{CL_PLATFORM_NAME}) == "NVIDIA CUDA";
+  state->is_gpu = (size(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
+  state->is_pocl = query_text(clGetPlatformInfo, platform, cl_platform_info{CL_PLATFORM_NAME}) ==
+                   "Portable Computing Language";
   // Otherwise another sub-device could come to have this handle.
   check(clRetainDevice(device), "keeping a device");
   watch_for_fork();
@@ -55,10 +55,13 @@ device_state& device_state::of(cl_device_id device) {
   if (last != nullptr && last->id == device) return *last;
   static std::mutex lock;
   static auto& known = *new std::map<cl_device_id, std::unique_ptr<device_state>>;
-  const std::scoped_lock locked{lock};
-  std::unique_ptr<device_state>& slot = known[device];
-  if (!slot) slot = describe(device);
-  return *(last = slot.get());
+  std::unique_lock locked{lock};
+  if (const auto found = known.find(device); found != known.end())
+    return *(last = found->second.get());
+  locked.unlock();  // Describing calls the dynamic loader.
+  std::unique_ptr<device_state> described = describe(device);
+  locked.lock();
+  return *(last = known.try_emplace(device, std::move(described)).first->second.get());
 }
 
 queue_info::queue_info(cl_command_queue handle)
@@ -78,10 +81,9 @@ namespace constmem::opencl {
 
 usage_report usage(handle<cl_command_queue> queue) {
   const detail::opencl::device_state& device = detail::opencl::queue_info{queue.get()}.device;
-  const std::size_t leased = device.leased_bytes;
   return {.capacity = device.constant_bytes,
-          .used = leased,
-          .largest_free = device.constant_bytes - std::min(leased, device.constant_bytes),
+          .used = device.leased_bytes,
+          .largest_free = device.constant_bytes,
           .device_bytes = device.buffer_bytes,
           .uploads = device.uploads,
           .uploaded_bytes = device.uploaded_bytes,

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "opencl/api.hpp"
+#include "opencl/backlog.hpp"
 #include "support/digest.hpp"
 
 namespace constmem::detail::opencl {
@@ -20,10 +21,10 @@ struct device_state {
   std::size_t constant_bytes = 0;
   std::size_t constant_arguments = 0;
   std::size_t local_bytes = 0;
-  /// NVIDIA's callbacks come too late to time anything. But it still has OpenCL 1.0's way to turn a
-  /// queue's profiling on, which other drivers leave out.
-  bool can_switch_profiling = false;
+  bool is_gpu = false;
+  bool is_pocl = false;
 
+  backlog old_buffers;
   std::atomic<std::size_t> leased_bytes{0};
   std::atomic<std::size_t> buffer_bytes{0};
   std::atomic<std::uint64_t> uploads{0};

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <constmem/detail/word_lock.hpp>
 #include <constmem/opencl/detail/arguments.hpp>
 
 #include <array>
@@ -8,8 +7,11 @@
 #include <vector>
 
 #include "opencl/table_buffer.hpp"
+#include "tuning/candidate.hpp"
 
 namespace constmem::detail::opencl {
+
+using constmem::opencl::launch_config;
 
 /// A kernel's arguments are shared by all its threads, so it is locked from the first to the
 /// enqueue.
@@ -19,13 +21,15 @@ class locked_kernel {
 
   /// Sets the next argument.
   void add(std::size_t bytes, const void* value) { set(next_++, bytes, value); }
+  /// The same for any argument but a table.
+  void add(const argument& given);
   void set(cl_uint index, std::size_t bytes, const void* value);
 
   [[nodiscard]] cl_kernel get() const { return kernel_; }
 
  private:
   cl_kernel kernel_;
-  std::scoped_lock<word_lock> locked_;
+  std::scoped_lock<std::mutex> locked_;
   cl_uint next_ = 0;
 };
 
@@ -33,17 +37,19 @@ class locked_kernel {
 class launch_buffers {
  public:
   /// A baked table needs none.
-  launch_buffers(const queue_info& queue, const launch_request& request, place_list places);
+  launch_buffers(const queue_info& queue, const launch_config& config,
+                 std::span<const table_values> tables, const place_list& places);
 
-  [[nodiscard]] const cl_mem& of(int table) const {
-    return buffers_[static_cast<std::size_t>(table)].get();
-  }
+  [[nodiscard]] const cl_mem& of(std::size_t table) const { return buffers_[table].get(); }
 
-  /// Enqueues the kernel behind the request's wait list and the buffers.
-  owned<cl_event> enqueue(const locked_kernel& kernel);
+  /// Enqueues the kernel on `queue`, behind the launch's wait list, the buffers and `after` if
+  /// given.
+  owned<cl_event> enqueue(const locked_kernel& kernel, cl_command_queue queue,
+                          cl_event after = nullptr);
 
  private:
-  const launch_request& request_;
+  const launch_config& config_;
+  std::size_t count_;
   std::array<table_buffer, max_tables> buffers_;
 };
 

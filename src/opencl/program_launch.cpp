@@ -1,161 +1,178 @@
-// One launch of a program's kernel, from the choice of a variant to the enqueue.
+// One launch of a program's kernel, from its description to the enqueue.
 
 #include <constmem/error.hpp>
 #include <constmem/opencl/program.hpp>
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "opencl/constant_budget.hpp"
-#include "opencl/enqueue.hpp"
 #include "opencl/program_state.hpp"
-#include "opencl/trial.hpp"
-#include "support/host_memory.hpp"
-#include "support/trace.hpp"
-#include "tuning/baked_image.hpp"
+#include "support/public_call.hpp"
 #include "tuning/launch_layout.hpp"
 
 namespace constmem::detail::opencl {
 namespace {
-
-std::uint64_t volume(const constmem::opencl::range& size) {
-  std::uint64_t product = 1;
-  for (cl_uint axis = 0; axis < size.rank; ++axis) product *= size.sizes[axis];
-  return product;
-}
 
 /// Each staged table is a `local` argument of its own, with the largest alignment.
 std::size_t staged_bytes(const table_values& table) {
   return round_up(std::max<std::size_t>(table.bytes, 1), max_alignment);
 }
 
-class launcher {
+described_launch with_grid(const launch_description& launch, const launch_config& config) {
+  described_launch result{launch};
+  result.threads = 1;
+  for (cl_uint axis = 0; axis < config.global.rank; ++axis)
+    result.threads *= config.global.sizes[axis];
+  for (cl_uint axis = 0; config.local.rank > 0 && axis < result.block.size(); ++axis) {
+    result.block[axis] = axis < config.local.rank ? config.local.sizes[axis] : 1;
+  }
+  for (const argument& each : result.arguments) {
+    if (each.type.kind == argument_kind::local_memory)
+      result.shared_bytes += round_up(each.bytes, max_alignment);
+  }
+  return result;
+}
+
+/// A candidate's text, on its way to being a kernel.
+class variant_build final : public built_kernel {
  public:
-  launcher(program_state& program, std::size_t kernel, const launch_request& request)
-      : program_{program},
-        request_{request},
-        queue_{request.config.queue.get()},
-        site_{program.site_for(kernel, queue_, request)} {
-    find_candidates();
-  }
+  variant_build(const program_kernel& kernel, const device_state& device, std::string text)
+      : builder_{kernel.program.builder},
+        device_{device},
+        name_{kernel.name},
+        text_{std::move(text)} {}
 
-  void prepare() {
-    for (const place each : safest_first) {
-      if (contains(candidates_, each)) variant_for(each);
-    }
-  }
-
-  owned<cl_event> run() {
-    while (has_choice(candidates_)) {
-      tuner& placement = *site_.placement;  // NOLINT(bugprone-unchecked-optional-access)
-      const launch_class kind =
-          launch_class::of(candidates_, request_.tables, volume(request_.config.global));
-      const std::optional<place> known = placement.settled(kind);
-      tuner::decision decided =
-          known ? tuner::decision{*known} : placement.choose(kind, trial_timer::can_time(queue_));
-      if (const auto kernel = variant_for(decided.where)) return run_in(*kernel, decided);
-    }
-    tuner::decision only{safest(candidates_)};
-    return run_in(*variant_for(only.where), only);
+  bool fetch() override { return (program_ = builder_->from_cache(device_, text_)) != nullptr; }
+  void compile() override { program_ = builder_->build_and_store(device_, text_); }
+  void load() override {
+    take_from(program_.get(), name_, device_);
+    text_ = std::string{};
   }
 
  private:
-  place_list& places_of(place candidate) { return places_[static_cast<unsigned>(candidate)]; }
+  std::shared_ptr<const builder> builder_;
+  const device_state& device_;
+  std::string name_;
+  std::string text_;
+  owned<cl_program> program_;
+};
 
-  void find_candidates() {
-    std::exception_ptr first_refusal;
-    for (const variant_plan& plan : site_.plans) {
-      if (plan.owns_shared || contains(site_.unbuildable, plan.candidate)) continue;
-      try {
-        const constant_budget budget{queue_.device.constant_bytes,
-                                     queue_.device.constant_arguments};
-        const place_list places = budget.fit(plan.places, request_.tables, site_.allowed);
-        if (places != plan.places) ++queue_.device.spills;
-        const std::optional<shortage> missing = find_shortage(places);
-        if (missing && candidates_ == 0) missing->raise();
-        const auto repeats = [&](place earlier) {
-          return contains(candidates_, earlier) && places_of(earlier) == places;
-        };
-        if (missing || std::ranges::any_of(safest_first, repeats)) continue;
-        places_of(plan.candidate) = places;
-        candidates_ |= bit_of(plan.candidate);
-      } catch (const error&) {
-        if (!first_refusal) first_refusal = std::current_exception();
-      }
+class opencl_launcher final : public launcher {
+ public:
+  opencl_launcher(program_kernel& kernel, const launch_config& config,
+                  const described_launch& launch)
+      : kernel_{kernel},
+        config_{config},
+        launch_{launch},
+        queue_{config.queue.get()},
+        site_{kernel.site_for(queue_, launch)} {}
+
+  owned<cl_event> submit() {
+    if (site_.choices) {
+      site_.choices->launch(*this, launch_);
+    } else if (launch_.mode != launch_mode::prepare) {
+      run(site_.plain);
     }
-    if (candidates_ == 0) std::rethrow_exception(first_refusal);
+    return std::move(done_);
   }
 
-  [[nodiscard]] std::optional<shortage> find_shortage(place_list places) const {
-    std::size_t taken = site_.static_local_bytes;
+  std::shared_ptr<kernel_code> get(const candidate& wanted) override {
+    const candidate fitted = fit(wanted);
+    if (fitted.facts.empty() && fitted.places == site_.plain.places)
+      return {std::shared_ptr<void>{}, &site_.plain};
+    const digest key = fitted.key().with(reinterpret_cast<std::uintptr_t>(&site_));
+    return kernel_.program.variants.get(key, [&] {
+      std::unique_ptr<built_kernel> made = make(fitted);
+      if (!made->fetch()) made->compile();
+      made->load();
+      return made;
+    });
+  }
+
+  std::shared_ptr<kernel_code> start(const candidate& wanted) override { return make(fit(wanted)); }
+
+  void run(kernel_code& code) override {
+    const auto& built = static_cast<const built_kernel&>(code);
+    launch_buffers buffers{queue_, config_, launch_.tables, built.places};
+    done_ = enqueue(built, buffers, queue_.queue, nullptr);
+  }
+
+  bool can_time() override { return trial_queues::can_time(queue_); }
+
+  std::unique_ptr<stopwatch> run_timed(kernel_code& code, bool /*may_be_last*/) override {
+    const auto& built = static_cast<const built_kernel&>(code);
+    launch_buffers buffers{queue_, config_, launch_.tables, built.places};
+    trial_queues::trial timed =
+        kernel_.program.trials.run(queue_, [&](cl_command_queue target, cl_event after) {
+          return enqueue(built, buffers, target, after);
+        });
+    done_ = std::move(timed.done);
+    return std::move(timed.timer);
+  }
+
+  void finish() override {
+    cl_event last = done_.get();
+    check(clWaitForEvents(1, &last), "a launch that was being tuned");
+  }
+
+ private:
+  /// The candidate within the device's limits. Throws if it cannot be.
+  [[nodiscard]] candidate fit(candidate wanted) const {
+    const constant_budget budget{queue_.device.constant_bytes, queue_.device.constant_arguments};
+    const place_list places = budget.fit(wanted.places, launch_.tables, site_.allowed);
+    if (!(places == wanted.places)) ++queue_.device.spills;
+    wanted.places = places;
+
     footprint needed;
-    for (const argument& each : request_.arguments) {
-      if (each.table < 0) {
-        if (each.value == nullptr) taken += round_up(each.bytes, max_alignment);
-        continue;
-      }
-      const table_values& table = request_.tables[static_cast<std::size_t>(each.table)];
-      if (place_of(places, each.table) == place::shared) needed.shared += staged_bytes(table);
-      if (place_of(places, each.table) == place::baked) needed.baked += table.bytes;
+    for (std::size_t table = 0; table < launch_.tables.size(); ++table) {
+      if (places[table] == place::shared) needed.shared += staged_bytes(launch_.tables[table]);
+      if (places[table] == place::baked) needed.baked += launch_.tables[table].bytes;
     }
     const std::size_t local = queue_.device.local_bytes;
-    return detail::find_shortage(
-        needed, {.shared = local - std::min(local, round_up(taken, max_alignment))}, 0);
+    const std::size_t taken =
+        round_up(site_.plain.static_local_bytes + launch_.shared_bytes, max_alignment);
+    if (const auto missing = find_shortage(needed, {.shared = local - std::min(local, taken)}, 0))
+      missing->raise();
+    return wanted;
   }
 
-  /// Null, with the candidate dropped, if it turns out unable to run while others remain.
-  std::shared_ptr<program_state::built_kernel> variant_for(place candidate) {
-    const place_set bit = bit_of(candidate);
-    const bool has_others = candidates_ != bit;
-    try {
-      auto kernel = program_.variant(site_, places_of(candidate), request_.tables);
-      if (!has_others || volume(request_.config.local) <= kernel->max_threads) return kernel;
-    } catch (const build_error&) {
-      // A helper may take one space only, for instance.
-      if (!has_others) throw;
-      site_.unbuildable |= bit;
-    }
-    candidates_ &= ~bit;
-    return nullptr;
+  [[nodiscard]] std::unique_ptr<built_kernel> make(const candidate& fitted) const {
+    auto made = std::make_unique<variant_build>(
+        kernel_, queue_.device,
+        kernel_.program.source.for_candidate(kernel_.name, site_.parameters, fitted, launch_));
+    made->places = fitted.places;
+    made->is_risky = queue_.device.is_gpu && fitted.places.uses(place::baked);
+    return made;
   }
 
-  owned<cl_event> run_in(const program_state::built_kernel& kernel, tuner::decision& decided) {
-    const place_list places = places_of(decided.where);
-    launch_buffers buffers{queue_, request_, places};
-    if (!decided.is_trial()) return enqueue(kernel, places, buffers);
-
-    const trace_range traced{"constmem trial"};
-    trial_timer timer{queue_};
-    owned<cl_event> done = enqueue(kernel, places, buffers);
-    timer.submit(decided, done.get());
-    return done;
-  }
-
-  owned<cl_event> enqueue(const program_state::built_kernel& kernel, place_list places,
-                          launch_buffers& buffers) const {
-    locked_kernel locked{kernel.handle.get()};
-    for (const argument& each : request_.arguments) {
-      if (each.table < 0) {
-        locked.add(each.bytes, each.value);
+  owned<cl_event> enqueue(const built_kernel& built, launch_buffers& buffers,
+                          cl_command_queue target, cl_event after) const {
+    locked_kernel locked{built.handle.get()};
+    for (const argument& each : launch_.arguments) {
+      if (!each.type.has_table()) {
+        locked.add(each);
         continue;
       }
-      const table_values& table = request_.tables[static_cast<std::size_t>(each.table)];
+      const table_values& table = launch_.tables[each.table];
       cl_int8 shape{};
       shape.s[0] = table.shape.size;
       std::ranges::copy(table.shape.extents, &shape.s[1]);
       shape.s[7] = static_cast<cl_int>(round_up(table.bytes, unit_bytes) / unit_bytes);
       locked.add(sizeof(cl_mem), static_cast<const void*>(&buffers.of(each.table)));
       locked.add(sizeof shape, &shape);
-      if (place_of(places, each.table) == place::shared) locked.add(staged_bytes(table), nullptr);
+      if (built.places[each.table] == place::shared) locked.add(staged_bytes(table), nullptr);
     }
-    return buffers.enqueue(locked);
+    return buffers.enqueue(locked, target, after);
   }
 
-  program_state& program_;
-  const launch_request& request_;
+  program_kernel& kernel_;
+  const launch_config& config_;
+  const described_launch& launch_;
   queue_info queue_;
-  program_state::launch_site& site_;
-  place_set candidates_ = 0;
-  std::array<place_list, place_count> places_{};
+  launch_site& site_;
+  owned<cl_event> done_;
 };
 
 }  // namespace
@@ -163,13 +180,11 @@ class launcher {
 
 namespace constmem::opencl {
 
-cl_event program::kernel_ref::submit(const detail::opencl::launch_request& request,
-                                     bool prepare_only) const {
-  return detail::public_call([&]() -> cl_event {
-    detail::opencl::launcher launch{*state_, index_, request};
-    if (!prepare_only) return launch.run().release();
-    launch.prepare();
-    return nullptr;
+cl_event program::kernel_ref::submit(const launch_config& config,
+                                     const detail::launch_description& launch) const {
+  return detail::public_call([&] {
+    const detail::described_launch described = detail::opencl::with_grid(launch, config);
+    return detail::opencl::opencl_launcher{*state_, config, described}.submit().release();
   });
 }
 

@@ -1,70 +1,75 @@
 #pragma once
 
-#include <constmem/opencl/detail/arguments.hpp>
-
 #include <forward_list>
+#include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "cache/memory_cache.hpp"
-#include "opencl/builder.hpp"
-#include "opencl/table_source.hpp"
+#include "opencl/enqueue.hpp"
+#include "opencl/source/builder.hpp"
+#include "opencl/source/table_source.hpp"
+#include "opencl/trial.hpp"
 #include "tuning/selector.hpp"
 
 namespace constmem::detail::opencl {
 
-/// An `opencl::program`: its source, and the variants that have been built from it.
-class program_state {
+class program_state;
+
+/// One kernel, built for one candidate.
+struct built_kernel : kernel_code {
+  void take_from(cl_program program, const std::string& name, const device_state& device);
+
+  owned<cl_kernel> handle;
+  place_list places{};
+  std::size_t static_local_bytes = 0;
+};
+
+/// One kernel on one device, with one list of argument types.
+struct launch_site {
+  const device_state& device;
+  std::vector<argument_type> types = {};
+  std::vector<parameter> parameters = {};
+  std::vector<place_set> allowed = {};          ///< Of each table.
+  built_kernel plain = {};                      ///< With every table in global memory.
+  std::unique_ptr<selector> choices = nullptr;  ///< Null if `plain` is all that it needs.
+};
+
+class program_kernel {
  public:
-  struct built_kernel {
-    owned<cl_kernel> handle;
-    std::size_t max_threads = 0;
-    std::size_t static_local_bytes = 0;
-  };
+  program_kernel(program_state& of, std::string called) : program{of}, name{std::move(called)} {}
 
-  /// One kernel on one device, with one list of allowed places.
-  struct launch_site {
-    launch_site(const program_state& program, std::size_t kernel_index, const device_state& on,
-                const launch_request& request);
+  /// Throws if the launch's arguments are not the kernel's.
+  launch_site& site_for(const queue_info& queue, const described_launch& launch);
 
-    std::size_t kernel;
-    const device_state& device;
-    std::vector<place_set> declared;
-    std::vector<type_summary> element_types;
-    std::vector<place_set> allowed;
-    variant_plans plans{};
-    std::size_t static_local_bytes = 0;
-    std::atomic<place_set> unbuildable{0};
-    std::optional<tuner> placement;
-  };
-
-  program_state(cl_context context, std::string_view source, std::string_view options,
-                std::string_view declarations);
-
-  [[nodiscard]] std::size_t index_of(std::string_view kernel) const;
-
-  /// Throws if the request's arguments are not the kernel's.
-  launch_site& site_for(std::size_t kernel, const queue_info& queue, const launch_request& request);
-  std::shared_ptr<built_kernel> variant(const launch_site& site, place_list places,
-                                        std::span<const table_values> tables);
+  program_state& program;
+  const std::string name;
 
  private:
-  struct kernel_info {
-    std::string name;
-    std::vector<table_source::table_parameter> tables;
-    std::size_t parameter_count;
-  };
+  void check_arguments(const launch_site& site) const;
 
-  std::shared_ptr<owned<cl_program>> built(const device_state& device, const std::string& text);
-  static void check_element_types(const kernel_info& kernel, const launch_request& request);
-
-  table_source source_;
-  builder builder_;
-  std::vector<kernel_info> kernels_;
-  memory_cache<owned<cl_program>> programs_;
-  memory_cache<built_kernel> variants_;
-  word_lock sites_lock_;
+  word_lock lock_;
   std::forward_list<launch_site> sites_;
+};
+
+/// An `opencl::program`: its source, and what has been built from it.
+class program_state {
+ public:
+  program_state(cl_context context, std::string_view text, std::string_view options,
+                std::string_view declarations);
+
+  /// The source as it stands.
+  std::shared_ptr<owned<cl_program>> plain_on(const device_state& device);
+
+  const table_source source;
+  const std::shared_ptr<const opencl::builder> builder;  ///< Background compiles share it.
+  memory_cache<built_kernel> variants;
+  trial_queues trials;
+  std::map<std::string, program_kernel, std::less<>> kernels;
+
+ private:
+  memory_cache<owned<cl_program>> plain_;
 };
 
 }  // namespace constmem::detail::opencl

@@ -21,7 +21,7 @@ void count_upload(device_state& device, std::size_t bytes) {
 class image_buffer final : public attachment {
  public:
   using attachment::attachment;
-  ~image_buffer() override { account(nullptr, 0); }
+  ~image_buffer() override { let_go(); }
 
   cl_mem get(const queue_info& queue, const image& values) {
     const std::scoped_lock locked{lock_};
@@ -33,10 +33,12 @@ class image_buffer final : public attachment {
   }
 
   void note_reader(cl_event launch) noexcept {
-    if (bytes_ <= small_image_bytes) return;
+    if (!wants_readers_) return;
     const std::scoped_lock locked{lock_};
     knows_readers_ = knows_readers_ && launch != nullptr;
-    if (!knows_readers_) return;
+    if (launch == nullptr) return;
+    // A small buffer is never patched, and its first reader is enough to count it in the backlog.
+    wants_readers_ = bytes_ > small_image_bytes;
     try {
       if (readers_.size() == readers_.capacity()) drop_finished_readers();
       readers_.push_back(retained(launch));
@@ -50,7 +52,7 @@ class image_buffer final : public attachment {
     if (!knows_readers_) return false;
     drop_finished_readers();
     const std::vector<byte_range> changes = values.changes_since(version_);
-    if (!readers_.empty() || changes.front().bytes + unit_bytes > bytes_) return false;
+    if (!readers_.empty() || changes.empty()) return false;
     // On a queue of its own, so that the host does not wait for the user's kernels.
     const auto idle = create("creating a queue", clCreateCommandQueue, queue.context,
                              queue.device.id, cl_command_queue_properties{0});
@@ -66,11 +68,14 @@ class image_buffer final : public attachment {
 
   void replace(const queue_info& queue, const image& values) {
     const std::size_t bytes = values.padded().size();
+    let_go();
+    if (bytes >= backlog::least_bytes) queue.device.old_buffers.make_room(bytes);
     buffer_ = create("creating a table's buffer", clCreateBuffer, queue.context,
                      cl_mem_flags{CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR}, bytes, values.data());
-    readers_.clear();
+    wants_readers_ = bytes >= backlog::least_bytes;
     knows_readers_ = bytes > small_image_bytes;
-    account(&queue.device, bytes);
+    charged_ = &queue.device;
+    charged_->buffer_bytes += bytes_ = bytes;
     ++queue.device.allocations;
     count_upload(queue.device, bytes);
   }
@@ -83,11 +88,11 @@ class image_buffer final : public attachment {
     readers_.reserve(2 * readers_.size());
   }
 
-  void account(device_state* device, std::size_t bytes) {
-    if (charged_ != nullptr) charged_->buffer_bytes -= bytes_;
-    if (device != nullptr) device->buffer_bytes += bytes;
-    charged_ = device;
-    bytes_ = bytes;
+  void let_go() noexcept {
+    if (!buffer_) return;
+    buffer_ = nullptr;
+    charged_->buffer_bytes -= bytes_;
+    charged_->old_buffers.add(bytes_, std::exchange(readers_, {}));
   }
 
   std::mutex lock_;
@@ -97,6 +102,7 @@ class image_buffer final : public attachment {
   device_state* charged_ = nullptr;
   std::vector<owned<cl_event>> readers_;
   bool knows_readers_ = false;
+  std::atomic<bool> wants_readers_{false};
 };
 
 table_buffer::table_buffer(const queue_info& queue, const table_values& values,
@@ -108,6 +114,7 @@ table_buffer::table_buffer(const queue_info& queue, const table_values& values,
     buffer_ = shared_->get(queue, *source);
     return;
   }
+  queue.device.old_buffers.make_room(values.bytes);
   own_ = create("creating a table's buffer", clCreateBuffer, queue.context,
                 cl_mem_flags{CL_MEM_READ_ONLY}, round_up(values.bytes, unit_bytes), nullptr);
   buffer_ = own_.get();
@@ -117,12 +124,21 @@ table_buffer::table_buffer(const queue_info& queue, const table_values& values,
                             wait_for.empty() ? nullptr : wait_for.data(), &copied),
         "copying a table from a buffer");
   copied_.reset(copied);
+  copied_on_ = &queue.device;
+  copied_bytes_ = values.bytes;
   ++queue.device.allocations;
   count_upload(queue.device, values.bytes);
 }
 
 void table_buffer::note_reader(cl_event launch) const noexcept {
   if (shared_ != nullptr) shared_->note_reader(launch);
+  if (copied_bytes_ < backlog::least_bytes || launch == nullptr) return;
+  try {
+    std::vector<owned<cl_event>> readers;
+    readers.push_back(retained(launch));
+    copied_on_->old_buffers.add(copied_bytes_, std::move(readers));
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the buffer goes uncounted.
+  }
 }
 
 }  // namespace constmem::detail::opencl

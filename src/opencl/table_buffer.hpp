@@ -32,6 +32,8 @@ class table_buffer {
   image_buffer* shared_ = nullptr;
   owned<cl_mem> own_;
   owned<cl_event> copied_;
+  device_state* copied_on_ = nullptr;
+  std::size_t copied_bytes_ = 0;
 };
 
 }  // namespace constmem::detail::opencl

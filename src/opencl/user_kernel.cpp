@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 
 #include "opencl/enqueue.hpp"
-#include "support/host_memory.hpp"
+#include "support/public_call.hpp"
 
 namespace constmem::detail::opencl {
 namespace {
@@ -19,18 +19,18 @@ bool may_be_constant(cl_kernel kernel, cl_uint index) {
 }
 
 // Drivers do not check these limits, and what happens past them is undefined.
-void check_limits(cl_kernel kernel, const device_state& device, const launch_request& request) {
+void check_limits(cl_kernel kernel, const device_state& device, const described_launch& launch) {
   std::size_t bytes = 0;
-  std::size_t count = request.tables.size();
-  for (const table_values& each : request.tables) bytes += each.bytes;
+  std::size_t count = launch.tables.size();
+  for (const table_values& each : launch.tables) bytes += each.bytes;
   if (bytes <= device.constant_bytes && count <= device.constant_arguments) return;
   if (!limits_are_enforced()) return;
 
-  for (cl_uint index = 0; index < request.arguments.size(); ++index) {
-    if (request.arguments[index].table < 0) continue;
-    const auto table = static_cast<std::size_t>(request.arguments[index].table);
-    if (request.places[table] == set_of<place::global> || !may_be_constant(kernel, index)) {
-      bytes -= request.tables[table].bytes;
+  for (cl_uint index = 0; index < launch.arguments.size(); ++index) {
+    const argument& each = launch.arguments[index];
+    if (!each.type.has_table()) continue;
+    if (each.type.table.places == set_of<place::global> || !may_be_constant(kernel, index)) {
+      bytes -= launch.tables[each.table].bytes;
       --count;
     }
   }
@@ -44,32 +44,34 @@ void check_limits(cl_kernel kernel, const device_state& device, const launch_req
   }
 }
 
-cl_event set_and_enqueue(cl_kernel kernel, const launch_request& request) {
-  const queue_info queue{request.config.queue.get()};
+cl_event set_and_enqueue(cl_kernel kernel, const launch_config& config,
+                         const described_launch& launch) {
+  const queue_info queue{config.queue.get()};
   // One that is left out would keep what another thread has set.
   const auto declared = query<cl_uint>(clGetKernelInfo, kernel, cl_kernel_info{CL_KERNEL_NUM_ARGS});
-  if (declared != request.arguments.size()) {
+  if (declared != launch.arguments.size()) {
     throw error{fmt::format("{} takes {} arguments, but the launch has {}", name_of(kernel),
-                            declared, request.arguments.size())};
+                            declared, launch.arguments.size())};
   }
-  check_limits(kernel, queue.device, request);
+  check_limits(kernel, queue.device, launch);
 
-  launch_buffers buffers{queue, request, 0};
+  launch_buffers buffers{queue, config, launch.tables, {}};
   locked_kernel locked{kernel};
-  for (const argument& each : request.arguments) {
-    if (each.table < 0) {
-      locked.add(each.bytes, each.value);
+  for (const argument& each : launch.arguments) {
+    if (!each.type.has_table()) {
+      locked.add(each);
     } else {
       locked.add(sizeof(cl_mem), static_cast<const void*>(&buffers.of(each.table)));
     }
   }
-  return buffers.enqueue(locked).release();
+  return buffers.enqueue(locked, queue.queue).release();
 }
 
 }  // namespace
 
-cl_event launch_kernel(cl_kernel kernel, const launch_request& request) {
-  return public_call([&] { return set_and_enqueue(kernel, request); });
+cl_event launch_kernel(cl_kernel kernel, const launch_config& config,
+                       const launch_description& launch) {
+  return public_call([&] { return set_and_enqueue(kernel, config, described_launch{launch}); });
 }
 
 }  // namespace constmem::detail::opencl

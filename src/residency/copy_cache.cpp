@@ -25,7 +25,7 @@ copy_cache::range* copy_cache::add_region(address start, std::size_t bytes) {
 }
 
 device_copy* copy_cache::take_unused(const range_request& request, observer& writer) {
-  // Recycling comes first, or one stream of fresh tables would fill the space with its readers.
+  // Recycling comes first, or one stream of fresh tables would fill the cache with its readers.
   // Asking the driver about other streams here would make their threads queue for it.
   observer quiet = writer.without_asking();
   auto candidate = retired_.rbegin();
@@ -44,11 +44,6 @@ device_copy* copy_cache::take_unused(const range_request& request, observer& wri
     taken = ranges_.allocate(request);
   }
   return taken == nullptr ? nullptr : occupy(taken, spare);
-}
-
-device_copy* copy_cache::take(range* hole, address start, std::size_t bytes) {
-  std::list<device_copy> spare(1);
-  return occupy(ranges_.allocate_at(hole, start, bytes), spare);
 }
 
 device_copy* copy_cache::evict(const range_request& request, observer& writer, search order) {
@@ -79,7 +74,15 @@ void copy_cache::retire(device_copy& copy) noexcept {
   if (copy.siblings == nullptr) return;
   std::erase(*copy.siblings, &copy);
   copy.siblings = nullptr;
-  retired_.splice(retired_.end(), live_, copy.self);
+  copy.is_parked = copy.holds > 0;
+  std::list<device_copy>& target = copy.is_parked ? parked_ : retired_;
+  target.splice(target.end(), live_, copy.self);
+  if (!copy.is_parked) retired_bytes_ += copy.range->bytes;
+}
+
+void copy_cache::drop_hold(device_copy& copy) noexcept {
+  if (--copy.holds > 0 || !std::exchange(copy.is_parked, false)) return;
+  retired_.splice(retired_.end(), parked_, copy.self);
   retired_bytes_ += copy.range->bytes;
 }
 
@@ -87,7 +90,13 @@ void copy_cache::sweep() {
   observer host;
   for (auto next = retired_.begin(); next != retired_.end();) {
     device_copy& copy = *next++;
-    if (copy.free_for(host)) drop(copy);
+    if (copy.free_for(host)) {
+      drop(copy);
+    } else if (copy.holds > 0) {  // It never had an image, as with `from_device`.
+      copy.is_parked = true;
+      retired_bytes_ -= copy.range->bytes;
+      parked_.splice(parked_.end(), retired_, copy.self);
+    }
   }
 }
 

@@ -32,6 +32,7 @@ struct device_copy : readers {
   std::uint64_t version = 0;
   std::vector<fill> fills;
   bool recently_used = false;
+  bool is_parked = false;
 };
 
 /// A cache of images in a set of addresses: the arena, or the library's global memory. A copy
@@ -46,13 +47,14 @@ class copy_cache {
 
   /// These return a retired, empty copy, or null. The next writer must wait for its readers.
   device_copy* take_unused(const range_request& request, observer& writer);
-  device_copy* take(range_allocator::range* hole, address start, std::size_t bytes);
   /// For a cache of one region.
   device_copy* evict(const range_request& request, observer& writer, search order);
 
   /// Makes a retired copy one of an image's.
   void adopt(device_copy& copy, std::vector<device_copy*>& siblings);
   void retire(device_copy& copy) noexcept;
+  /// Ends one hold of a lease or a graph.
+  void drop_hold(device_copy& copy) noexcept;
   /// Frees the retired copies that nothing reads.
   void sweep();
 
@@ -84,6 +86,7 @@ class copy_cache {
   device_copy* hand_ = nullptr;  // Eviction goes round the addresses, starting after this.
   std::list<device_copy> live_;
   std::list<device_copy> retired_;  // Oldest first.
+  std::list<device_copy> parked_;   // Retired but held, so that no search has to pass them.
   std::size_t retired_bytes_ = 0;
   std::uint64_t evictions_ = 0;
 };

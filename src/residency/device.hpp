@@ -50,16 +50,18 @@ class device {
   /// The last resort when a fence cannot be recorded: the host waits for the stream.
   virtual void drain(void* stream) noexcept = 0;
 
-  /// The host waits for every stream, and breaks no capture.
+  /// The host waits for every stream, and if it can breaks no capture.
   virtual void wait_for_all() = 0;
 
-  /// The bytes may change as soon as this returns.
+  /// On a stream, the bytes must be pinned, and stay as they are until the copy has run.
   virtual void upload(void* stream, address target, std::span<const std::byte> bytes) = 0;
   virtual void copy(void* stream, address target, address source, std::size_t bytes) = 0;
 
   /// Global memory, aligned to `max_alignment`; 0 when there is not enough.
   virtual address allocate(std::size_t bytes) = 0;
   virtual void free(address start) noexcept = 0;
+  /// Page-locked host memory, which lasts as long as the context.
+  virtual std::byte* allocate_pinned(std::size_t bytes) = 0;
 
   /// Queues the taking, or the return, of a lock on the device. `word` starts as zero.
   virtual void take_lock(void* stream, address word) = 0;

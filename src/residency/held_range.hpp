@@ -1,6 +1,5 @@
 #pragma once
 
-#include <list>
 #include <optional>
 
 #include "residency/residency.hpp"
@@ -28,9 +27,8 @@ class held_range {
  private:
   residency& state_;
   table_values values_;
-  device_copy* copy_ = nullptr;  // Null for an empty table, and after `release`.
-  std::list<residency::lease>::iterator entry_;
-  std::shared_ptr<timeline> read_on_;  // Set once a view has been used outside a capture.
+  std::optional<residency::lease_handle> held_;  // None for an empty table, and after `release`.
+  std::shared_ptr<timeline> read_on_;            // Set once a view has been used outside a capture.
 };
 
 }  // namespace constmem::detail

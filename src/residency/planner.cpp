@@ -1,49 +1,76 @@
-// How a reservation chooses a range for each table. All of it runs under the residency's lock, and
-// only plans: the waits and uploads are queued after the lock is released.
+#include "residency/planner.hpp"
+
+#include <constmem/error.hpp>
 
 #include <algorithm>
 #include <tuple>
 
-#include "residency/reservation.hpp"
-
 namespace constmem::detail {
 namespace {
 
-constexpr std::size_t cheap_to_repeat_bytes = 4096;
+constexpr std::size_t cheap_to_repeat_bytes = 8192;
+
+std::size_t bytes_in(const std::vector<byte_range>& changes, const claim& wanted) {
+  std::size_t bytes = changes.empty() ? wanted.values->bytes : 0;
+  for (const byte_range& part : changes) bytes += part.bytes;
+  return bytes;
+}
 
 }  // namespace
 
-reservation::outcome reservation::try_all(copy_cache::search order) {
-  host_waits_.clear();
-  if (state_.starved_ != nullptr && state_.starved_ != this &&
-      std::ranges::any_of(claims_, &claim::in_arena)) {
-    return outcome::other_threads;
-  }
+std::size_t device_memory::lease_limit() const {
+  return banks.empty() ? default_arena_bytes : std::ranges::min(banks, {}, &bank::bytes).bytes;
+}
+
+planner::outcome planner::try_all(copy_cache::search order) {
+  plan_.host_waits.clear();
   // Strictest alignment first, then largest, so that packing wastes the least.
   const auto urgency = [](const claim& wanted) {
     const bool open = wanted.copy == nullptr && wanted.values->bytes > 0;
     return std::tuple{open, wanted.values->alignment, wanted.values->bytes};
   };
-  while (!claims_.empty()) {
-    claim& next = *std::ranges::max_element(claims_, {}, urgency);
+  while (!plan_.claims.empty()) {
+    claim& next = *std::ranges::max_element(plan_.claims, {}, urgency);
     if (!std::get<0>(urgency(next))) break;
     const outcome result = place(next, order);
     if (result == outcome::placed) continue;
-    if (result != outcome::device_backlog) host_waits_.clear();
-    unpin_all();
+    unpin_all(plan_);
     return result;
   }
   return outcome::placed;
 }
 
-reservation::outcome reservation::place(claim& wanted, copy_cache::search order) {
+void planner::throw_no_constant_room() const {
+  std::size_t requested = 0;
+  std::size_t limit = constant_bank_bytes;
+  for (const claim& wanted : plan_.claims) {
+    if (!wanted.in_arena()) continue;
+    requested += wanted.values->bytes;
+    limit = std::min(limit, limit_of(wanted));
+  }
+  throw capacity_error{"constant memory", requested, memory_.arena.measure(limit).largest_unheld};
+}
+
+void planner::unpin_all(launch_plan& plan) noexcept {
+  for (claim& wanted : plan.claims) {
+    device_copy* copy = std::exchange(wanted.copy, nullptr);
+    if (copy == nullptr) continue;
+    std::erase_if(copy->fills, [&](const auto& fill) { return fill.issuer == &plan; });
+    --copy->pins;
+  }
+  plan.uploads.clear();
+  plan.stream_waits.clear();
+  plan.host_waits.clear();
+}
+
+planner::outcome planner::place(claim& wanted, copy_cache::search order) {
   device_copy* slow = nullptr;
   bool being_written = false;
   if (image* values = wanted.values->host.get()) {
-    std::vector<device_copy*>& copies = state_.copies_of(*values);
+    std::vector<device_copy*>& copies = *copies_of(wanted);
     for (std::size_t index = copies.size(); index-- > 0;) {
       device_copy& copy = *copies[index];
-      if (wanted.in_arena() != (copy.home == &state_.arena_)) continue;
+      if (wanted.in_arena() != (copy.home == &memory_.arena)) continue;
       if (copy.range->end() > limit_of(wanted)) continue;
       if (order == copy_cache::search::lowest_address && wanted.in_arena() && !copy.claimed())
         continue;
@@ -66,8 +93,8 @@ reservation::outcome reservation::place(claim& wanted, copy_cache::search order)
 }
 
 // While there is room, a second copy of a small table is better than waiting for another stream.
-reservation::outcome reservation::make_copy(claim& wanted, copy_cache::search order,
-                                            device_copy* slow, bool being_written) {
+planner::outcome planner::make_copy(claim& wanted, copy_cache::search order, device_copy* slow,
+                                    bool being_written) {
   const table_values& values = *wanted.values;
   const range_request request{round_up(values.bytes, unit_bytes), values.alignment,
                               limit_of(wanted), wanted.in_arena()};
@@ -78,15 +105,16 @@ reservation::outcome reservation::make_copy(claim& wanted, copy_cache::search or
     // Leases and graphs cannot be moved, so they gather at the bottom and leave the rest in one
     // piece.
     if (order == copy_cache::search::cheapest) {
-      const bool is_held = !wanted.where || stream_.capturing();
-      copy = is_held ? state_.arena_.evict(request, own, copy_cache::search::lowest_without_wait)
-                     : state_.arena_.take_unused(request, own);
+      const bool is_held = !wanted.where || plan_.stream.capturing();
+      copy = is_held ? memory_.arena.evict(request, own, copy_cache::search::lowest_without_wait)
+                     : memory_.arena.take_unused(request, own);
     }
-    if (copy == nullptr && !exists) copy = state_.arena_.evict(request, own, order);
-    if (copy == nullptr && !exists) return outcome::no_room;
+    if (copy == nullptr && !exists) copy = memory_.arena.evict(request, own, order);
+    if (copy == nullptr && !exists) return outcome::no_constant_room;
   } else if (!exists || values.bytes <= small_image_bytes) {
-    copy = state_.heap_.take(request, own, host_waits_);
-    if (copy == nullptr) return outcome::device_backlog;
+    copy = memory_.heap.copies().take_unused(request, own);
+    missing_bytes_ = request.bytes;
+    if (copy == nullptr) return outcome::no_global_room;
   }
 
   if (copy == nullptr) {
@@ -94,18 +122,18 @@ reservation::outcome reservation::make_copy(claim& wanted, copy_cache::search or
     copy = slow;
   } else if (image* source = values.host.get()) {
     copy->version = source->version();
-    copy->home->adopt(*copy, state_.copies_of(*source));
+    copy->home->adopt(*copy, *copies_of(wanted));
   }
   pin(*copy, wanted);
   return outcome::placed;
 }
 
-reservation::readiness reservation::assess(device_copy& copy, const claim& wanted) {
+planner::readiness planner::assess(device_copy& copy, const claim& wanted) {
   readiness result = readiness::ready;
   for (const bank& each : banks_of(wanted)) {
-    observer own{line_.get(), each.id};
+    observer own{plan_.line.get(), each.id};
     const device_copy::fill* fill = copy.fill_in(each.id);
-    if (fill != nullptr && fill->issuer != nullptr && fill->issuer != this) {
+    if (fill != nullptr && fill->issuer != nullptr && fill->issuer != &plan_) {
       return readiness::being_written;
     }
     if (fill != nullptr ? own.must_wait(fill->done) : copy.blocks(own)) {
@@ -116,67 +144,62 @@ reservation::readiness reservation::assess(device_copy& copy, const claim& wante
 }
 
 // Brings the copy of an earlier version up to date where it lies, if no other stream reads it.
-bool reservation::refresh(device_copy& copy, claim& wanted) {
+bool planner::refresh(device_copy& copy, claim& wanted) {
   const image& values = *wanted.values->host.get();
   if (copy.claimed()) return false;
   const bool has_base = !wanted.in_arena() && !copy.fills.empty();
-  const std::vector<byte_range> changes = has_base
-                                              ? values.changes_since(copy.version)
-                                              : std::vector<byte_range>{{0, wanted.values->bytes}};
-  std::size_t changed_bytes = 0;
-  for (const byte_range& change : changes) changed_bytes += change.bytes;
-  observer own = writer(wanted, changed_bytes);
+  const std::vector<byte_range> changes =
+      has_base ? values.changes_since(copy.version) : std::vector<byte_range>{};
+  observer own = writer(wanted, bytes_in(changes, wanted));
   if (copy.blocks(own)) return false;
   copy.fills.clear();
   copy.version = values.version();
-  pin(copy, wanted, &changes);
+  pin(copy, wanted, changes);
   return true;
 }
 
-void reservation::pin(device_copy& copy, claim& wanted, const std::vector<byte_range>* changes) {
+void planner::pin(device_copy& copy, claim& wanted, const std::vector<byte_range>& changes) {
   copy.prepare_note();
   ++copy.pins;
   wanted.copy = &copy;
   wanted.start = copy.start();
   for (const bank& each : banks_of(wanted)) {
     if (const device_copy::fill* fill = copy.fill_in(each.id)) {
-      if (observer{line_.get()}.must_wait(fill->done)) {
-        (stream_.capturing() ? host_waits_ : stream_waits_).push_back(fill->done);
+      if (observer{plan_.line.get()}.must_wait(fill->done)) {
+        (plan_.stream.capturing() ? plan_.host_waits : plan_.stream_waits).push_back(fill->done);
       }
       continue;
     }
-    upload planned{&wanted, each, {}, false};
-    planned.parts =
-        changes != nullptr ? *changes : std::vector<byte_range>{{0, wanted.values->bytes}};
-    std::size_t bytes = 0;
-    for (const byte_range& part : planned.parts) bytes += part.bytes;
-    planned.immediate = is_immediate(wanted, bytes);
-    observer own{planned.immediate ? nullptr : line_.get(), each.id};
-    copy.collect_blockers(own, planned.immediate || !line_ ? host_waits_ : stream_waits_);
+    const std::size_t bytes = bytes_in(changes, wanted);
+    launch_plan::upload planned{&wanted, each, changes, is_immediate(wanted, bytes)};
+    observer own{planned.immediate ? nullptr : plan_.line.get(), each.id};
+    copy.collect_blockers(own,
+                          planned.immediate || !plan_.line ? plan_.host_waits : plan_.stream_waits);
     // A fence before the kernel lets other streams share the values sooner. It is not worth its
     // driver call for a lease, which has no kernel, or where a stream keeps replacing small tables.
-    const bool churns = bytes <= cheap_to_repeat_bytes && copy.includes(line_.get());
-    needs_uploads_fence_ = needs_uploads_fence_ || (wanted.where && !planned.immediate && !churns);
-    uploads_.push_back(std::move(planned));
-    copy.fills.push_back({each.id, {}, this});
+    const bool churns = bytes <= cheap_to_repeat_bytes && copy.includes(plan_.line.get());
+    plan_.fences_uploads = plan_.fences_uploads || (wanted.where && !planned.immediate && !churns);
+    plan_.uploads.push_back(std::move(planned));
+    copy.fills.push_back({each.id, {}, &plan_});
   }
 }
 
-std::span<const bank> reservation::banks_of(const claim& wanted) const {
-  return wanted.where ? std::span{&*wanted.where, 1} : std::span<const bank>{state_.banks_};
+std::span<const bank> planner::banks_of(const claim& wanted) const {
+  return wanted.where ? std::span{&*wanted.where, 1} : std::span<const bank>{memory_.banks};
 }
 
-std::size_t reservation::limit_of(const claim& wanted) const {
-  return wanted.where ? wanted.where->bytes : state_.lease_limit();
+std::size_t planner::limit_of(const claim& wanted) const {
+  return wanted.where ? wanted.where->bytes : memory_.lease_limit();
 }
 
-// The driver stages only small copies without waiting for the stream, so large ones go beside it.
-bool reservation::is_immediate(const claim& wanted, std::size_t bytes) const {
-  return wanted.values->device == nullptr && (stream_.capturing() || bytes > small_image_bytes);
+// A large table would need as much pinned memory again, so it is uploaded beside the stream.
+bool planner::is_immediate(const claim& wanted, std::size_t bytes) const {
+  return wanted.values->device == nullptr &&
+         (plan_.stream.capturing() || bytes > small_image_bytes);
 }
 
-observer reservation::writer(const claim& wanted, std::size_t bytes) const {
-  return observer{is_immediate(wanted, bytes) ? nullptr : line_.get(), wanted.bank_wanted()};
+observer planner::writer(const claim& wanted, std::size_t bytes) const {
+  return observer{is_immediate(wanted, bytes) ? nullptr : plan_.line.get(), wanted.bank_wanted()};
 }
 
 }  // namespace constmem::detail

@@ -51,7 +51,7 @@ class observer {
   std::vector<std::pair<const timeline*, std::uint64_t>> pending_;  // The earliest seen of each.
 };
 
-/// Who uses a piece of device memory or a module, and until when.
+/// Who uses a piece of memory, and until when.
 class readers {
  public:
   int pins = 0;   ///< Launches that are being issued.
@@ -72,6 +72,9 @@ class readers {
   void inherit(const readers& former, observer& host);
   /// For a writer that has waited for these, and will note itself in their place.
   void forget(bank_id where) noexcept;
+
+  /// Only to be prefetched.
+  [[nodiscard]] const void* uses() const { return uses_.data(); }
 
  private:
   struct use {

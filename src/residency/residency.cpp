@@ -1,10 +1,25 @@
 #include "residency/residency.hpp"
 
+#include <constmem/error.hpp>
+
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <array>
+#include <cstring>
 
 #include "support/process.hpp"
 
 namespace constmem::detail {
+namespace {
+
+// How often a launch looks for memory to return while old tables are still being read.
+constexpr std::uint64_t collection_period = 64;
+
+using outcome = planner::outcome;
+using search = copy_cache::search;
+
+}  // namespace
 
 /// An image's copies on this device. They are retired when the image dies.
 class residency::copy_list final : public attachment {
@@ -18,110 +33,136 @@ class residency::copy_list final : public attachment {
   residency& owner_;
 };
 
-/// One graph's holds on what its captured launches read.
-class residency::graph_share {
+/// The residency's lock. Freeing memory can block, so it is put off until the lock is released.
+class residency::access {
  public:
-  explicit graph_share(residency& owner) : owner_{owner} { ++owner_.graph_shares_; }
-  graph_share(const graph_share&) = delete;
-  graph_share& operator=(const graph_share&) = delete;
-
-  ~graph_share() {
-    const std::scoped_lock locked{owner_.returned_lock_};
-    owner_.returned_.splice(owner_.returned_.end(), held_);
-    owner_.any_returned_ = true;
-    owner_.graph_died_.notify_all();
+  explicit access(residency& owner) : owner_{owner} { lock(); }
+  access(const access&) = delete;
+  access& operator=(const access&) = delete;
+  ~access() {
+    if (is_locked_) unlock();
   }
 
-  /// The caller holds the residency's lock.
-  void hold(const std::vector<readers*>& resources) {
-    held_.front().insert(held_.front().end(), resources.begin(), resources.end());
-    for (readers* resource : resources) ++resource->holds;
+  void lock() noexcept {
+    owner_.lock_.lock();
+    is_locked_ = true;
+    owner_.graphs_.take_back();
   }
+
+  void unlock() noexcept {
+    const bool has_garbage =
+        owner_.memory_.heap.copies().retired_bytes() > global_heap::largest_in_slab;
+    owner_.has_garbage_.store(has_garbage, std::memory_order_relaxed);
+    is_locked_ = false;
+    owner_.lock_.unlock();
+    for (; !unused.empty(); unused.pop_front()) owner_.device_.free(unused.front().start);
+  }
+
+  void collect() { owner_.memory_.heap.collect(unused); }
+
+  std::list<global_heap::region> unused;
 
  private:
   residency& owner_;
-  std::list<std::vector<readers*>> held_{1};  // One node, so that handing it back cannot fail.
+  bool is_locked_ = false;
 };
 
 residency::residency(device& owner, std::chrono::milliseconds graph_grace)
-    : device_{owner}, graph_grace_{graph_grace}, heap_{owner} {
-  arena_.add_region(0, constant_bank_bytes);
+    : device_{owner}, graphs_{graph_grace} {
+  memory_.arena.add_region(0, constant_bank_bytes);
 }
 
-bank residency::add_bank(address base, std::size_t bytes) {
-  const std::scoped_lock locked{lock_};
-  if (const auto known = std::ranges::find(banks_, base, &bank::base); known != banks_.end()) {
-    return *known;
+// A launch holds no pin while it waits, so two launches cannot block each other.
+void residency::pin(launch_plan& plan) {
+  // Attaching may destroy a rival's list, which takes the lock.
+  std::array<std::vector<device_copy*>*, max_tables_and_symbols> copies;
+  for (std::size_t index = 0; const claim& wanted : plan.claims) {
+    image* values = wanted.values->host.get();
+    copies[index++] =
+        values == nullptr ? nullptr : &values->attached<copy_list>(this, *this).copies;
   }
-  const bank added{++last_bank_, base, bytes};
-  for (const lease& held : leases_) fill_new_bank(added, held);
-  return banks_.emplace_back(added);
-}
 
-void residency::remove_bank(address base) noexcept {
-  const std::scoped_lock locked{lock_};
-  const auto known = std::ranges::find(banks_, base, &bank::base);
-  if (known == banks_.end()) return;
-  for (device_copy& copy : arena_.live()) {
-    std::erase_if(copy.fills, [&](const auto& fill) { return fill.where == known->id; });
+  access state{*this};
+  if (!plan.stream.capturing()) take_turn(state, plan);
+  if (has_garbage() && ++launches_ % collection_period == 0) state.collect();
+
+  planner choose{memory_, plan, copies};
+  const bool wants_arena = std::ranges::any_of(plan.claims, &claim::in_arena);
+  for (bool has_evicted = false;;) {
+    const bool must_yield = wants_arena && starved_ != nullptr && starved_ != &plan;
+    outcome result = must_yield ? outcome::other_threads : choose.try_all(search::cheapest);
+    if (result == outcome::no_constant_room && memory_.arena.has_pins()) {
+      starved_ = &plan;
+      result = outcome::other_threads;
+    }
+    // Tables that are resident in awkward places can leave no gap for the rest.
+    if (result == outcome::no_constant_room) result = choose.try_all(search::lowest_address);
+
+    if (result == outcome::placed) break;
+    if (result == outcome::no_global_room) {
+      grow_heap(state, plan, choose.missing_bytes(), has_evicted);
+    } else if (result == outcome::other_threads) {
+      ++waiting_threads_;
+      unpinned_.wait(lock_);
+      --waiting_threads_;
+      graphs_.take_back();
+    } else {
+      state.unlock();
+      const bool may_succeed = graphs_.await_return();
+      state.lock();
+      if (!may_succeed) choose.throw_no_constant_room();
+    }
   }
-  banks_.erase(known);
+  if (starved_ == &plan) starved_ = nullptr;
+
+  for (std::size_t index = 0; const claim& wanted : plan.claims) {
+    const std::vector<device_copy*>* list = copies[index++];
+    if (list == nullptr) continue;
+    const device_copy& copy = *wanted.copy;
+    wanted.values->host.get()->prefetch_next_time(
+        {list, list->data(), &copy, copy.range, copy.fills.data(), copy.uses()});
+  }
 }
 
-bool residency::is_idle(const readers& resource) {
-  const std::scoped_lock locked{lock_};
-  take_back_from_graphs();
-  observer host;
-  return resource.free_for(host);
+void residency::unpin(launch_plan& plan, std::optional<std::uint64_t> uploaded,
+                      std::uint64_t finished) noexcept {
+  const access state{*this};
+  for (const launch_plan::upload& each : plan.uploads) {
+    device_copy& copy = *each.wanted->copy;
+    device_copy::fill* fill = copy.fill_in(each.where.id);
+    if (!uploaded || fill == nullptr) continue;  // With no fill, the module has been unloaded.
+    *fill = {each.where.id, each.immediate ? fence{} : fence{plan.line, *uploaded}, nullptr};
+    if (plan.turn) copy.forget(each.where.id);
+  }
+  for (const claim& wanted : plan.claims) {
+    if (plan.turn && wanted.copy != nullptr)
+      wanted.copy->note(plan.line, finished, wanted.bank_wanted());
+  }
+  for (staging::block* each : plan.staged) {
+    each->note(plan.line, finished, every_bank);
+    --each->pins;
+  }
+  planner::unpin_all(plan);
+  if (starved_ == &plan) starved_ = nullptr;
+  if (waiting_threads_ > 0) unpinned_.notify_all();
 }
 
-usage_report residency::usage() {
-  const std::scoped_lock locked{lock_};
-  take_back_from_graphs();
-  heap_.collect();
-  const copy_cache::occupancy arena = arena_.measure(lease_limit());
-  return {.capacity = lease_limit(),
-          .used = arena.held,
-          .cached = arena.cached,
-          .largest_free = arena.largest_unheld,
-          .device_bytes = heap_.bytes(),
-          .uploads = uploads_,
-          .uploaded_bytes = uploaded_bytes_,
-          .allocations = heap_.allocations(),
-          .evictions = arena_.evictions(),
-          .waits = waits_,
-          .spills = spills_};
-}
-
-void residency::write(void* stream, address target, const table_values& values, byte_range part) {
+void residency::write(launch_plan* in_order, address target, const table_values& values,
+                      byte_range part) {
+  void* stream = in_order == nullptr ? device::now : in_order->stream.handle;
   if (values.device != nullptr) {
     device_.copy(stream, target + part.offset,
                  reinterpret_cast<address>(values.device) + part.offset, part.bytes);
   } else {
-    device_.upload(stream, target + part.offset, {values.host.data() + part.offset, part.bytes});
+    const std::byte* source = values.host.data() + part.offset;
+    if (in_order != nullptr) {
+      source =
+          static_cast<std::byte*>(std::memcpy(stage(*in_order, part.bytes), source, part.bytes));
+    }
+    device_.upload(stream, target + part.offset, {source, part.bytes});
   }
   uploads_.fetch_add(1, std::memory_order_relaxed);
   uploaded_bytes_.fetch_add(part.bytes, std::memory_order_relaxed);
-}
-
-std::vector<device_copy*>& residency::copies_of(image& values) {
-  return values.attached<copy_list>(this, *this).copies;
-}
-
-void residency::forget(std::vector<device_copy*>& copies) noexcept {
-  if (is_forked_child()) return;
-  const std::scoped_lock locked{lock_};
-  bool large = false;
-  while (!copies.empty()) {
-    device_copy& copy = *copies.back();
-    large = large || copy.range->bytes > global_heap::largest_in_slab;
-    copy.home->retire(copy);
-  }
-  if (!(large || heap_.wants_collection()) || !device_.is_current()) return;
-  try {
-    heap_.collect();
-  } catch (...) {  // NOLINT(bugprone-empty-catch): the next launch collects, and can report.
-  }
 }
 
 void residency::wait(void* stream, const fence& until) {
@@ -130,30 +171,213 @@ void residency::wait(void* stream, const fence& until) {
   if (stream != device::now) ++waits_;
 }
 
-// The driver never frees a little of each thing that a graph owns, so a capture gets only one.
-void residency::share_with_graph(const stream_info& stream,
-                                 const std::vector<readers*>& resources) {
-  recent_capture& recent = recent_captures_[stream.capture % recent_captures_.size()];
-  std::unique_lock locked{lock_};
-  std::shared_ptr<graph_share> share = recent.id == stream.capture ? recent.share.lock() : nullptr;
-  if (share) return share->hold(resources);
-  share = std::make_shared<graph_share>(*this);
-  share->hold(resources);
-  locked.unlock();
-  device_.give_to_graph(stream.handle, share);
-  locked.lock();
-  recent = {stream.capture, share};
+bank residency::add_bank(address base, std::size_t bytes) {
+  const std::scoped_lock one_at_a_time{new_bank_lock_};
+  std::vector<lease> to_fill;
+  access state{*this};
+  std::vector<bank>& banks = memory_.banks;
+  if (const auto known = std::ranges::find(banks, base, &bank::base); known != banks.end()) {
+    return *known;
+  }
+  to_fill.assign(leases_.begin(), leases_.end());
+  const bank added = banks.emplace_back(bank{++last_bank_, base, bytes});
+  for (const lease& each : to_fill) ++each.copy->holds;
+  state.unlock();
+
+  std::exception_ptr failure;
+  try {
+    for (const lease& each : to_fill) fill_bank(added, each);
+  } catch (...) {
+    failure = std::current_exception();
+    remove_bank(base);
+  }
+  state.lock();
+  for (const lease& each : to_fill) each.copy->home->drop_hold(*each.copy);
+  if (failure) std::rethrow_exception(failure);
+  return added;
 }
 
-bool residency::await_dying_graph() {
-  const std::size_t before = graph_shares_;
-  if (before == 0) return false;
-  std::unique_lock locked{returned_lock_};
-  return graph_died_.wait_for(locked, graph_grace_,
-                              [&] { return !returned_.empty() || graph_shares_ < before; });
+void residency::remove_bank(address base) noexcept {
+  const access state{*this};
+  const auto known = std::ranges::find(memory_.banks, base, &bank::base);
+  if (known == memory_.banks.end()) return;
+  for (device_copy& copy : memory_.arena.live()) {
+    std::erase_if(copy.fills, [&](const auto& fill) { return fill.where == known->id; });
+  }
+  memory_.banks.erase(known);
+}
+
+std::optional<residency::lease_handle> residency::hold(const claim& pinned) {
+  const access state{*this};
+  device_copy& copy = *pinned.copy;
+  const auto lacks_values = [&](const bank& each) { return copy.fill_in(each.id) == nullptr; };
+  if (!pinned.where && std::ranges::any_of(memory_.banks, lacks_values)) return std::nullopt;
+  copy.prepare_note();
+  const auto added = leases_.insert(leases_.end(), {*pinned.values, &copy});
+  ++copy.holds;
+  return added;
+}
+
+address residency::view(lease_handle held, const stream_info& stream) {
+  access state{*this};
+  device_copy* copy = held->copy;
+  const address start = copy->start();
+  if (const std::size_t limit = memory_.lease_limit();
+      copy->home == &memory_.arena && copy->range->end() > limit) {
+    throw capacity_error{"the smaller arena of a module that was loaded after this lease",
+                         held->values.bytes, limit - std::min(limit, start)};
+  }
+  if (!stream.capturing()) return start;
+  // The graph may be replayed on any stream, so the values must have arrived.
+  const std::vector<device_copy::fill> uploads = copy->fills;
+  state.unlock();
+  for (const device_copy::fill& each : uploads) wait(device::now, each.done);
+  share_with_graph(stream, {&copy, 1});
+  return start;
+}
+
+void residency::release(lease_handle held, const fence& last_reader) noexcept {
+  std::list<lease> ended;  // Destroyed after the lock, since its image's end takes the lock.
+  const access state{*this};
+  if (last_reader.line) held->copy->note(last_reader.line, last_reader.number, every_bank);
+  held->copy->home->drop_hold(*held->copy);
+  ended.splice(ended.end(), leases_, held);
 }
 
 std::shared_ptr<timeline> residency::timeline_of(const stream_info& stream) {
+  access state{*this};
+  return find_timeline(state, stream);
+}
+
+void residency::share_with_graph(const stream_info& stream, std::span<device_copy* const> copies,
+                                 graph_property other) {
+  access state{*this};
+  const graph_property added = graphs_.add(stream.capture, copies, std::move(other));
+  if (!added) return;
+  state.unlock();
+  device_.give_to_graph(stream.handle, added);
+  state.lock();
+  graphs_.remember(stream.capture, added);
+}
+
+void residency::collect_if_due() {
+  if (!has_garbage() && !graphs_.has_returns()) return;
+  access state{*this};
+  if (++launches_ % collection_period == 0) state.collect();
+}
+
+usage_report residency::usage() {
+  access state{*this};
+  state.collect();
+  const copy_cache::occupancy arena = memory_.arena.measure(memory_.lease_limit());
+  return {.capacity = memory_.lease_limit(),
+          .used = arena.held,
+          .cached = arena.cached,
+          .largest_free = arena.largest_unheld,
+          .device_bytes = memory_.heap.bytes(),
+          .uploads = uploads_,
+          .uploaded_bytes = uploaded_bytes_,
+          .allocations = memory_.heap.allocations(),
+          .evictions = memory_.arena.evictions(),
+          .waits = waits_,
+          .spills = spills_};
+}
+
+void residency::forget(std::vector<device_copy*>& copies) noexcept {
+  if (is_forked_child()) return;
+  access state{*this};
+  bool large = false;
+  while (!copies.empty()) {
+    device_copy& copy = *copies.back();
+    large = large || copy.range->bytes > global_heap::largest_in_slab;
+    copy.home->retire(copy);
+  }
+  if (!(large || memory_.heap.wants_collection()) || !device_.is_current()) return;
+  try {
+    state.collect();
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the next launch collects, and can report.
+  }
+}
+
+void residency::take_turn(access& state, launch_plan& plan) {
+  plan.line = find_timeline(state, plan.stream);
+  plan.turn = std::unique_lock{plan.line->turn(), std::try_to_lock};
+  if (plan.turn) return;
+  state.unlock();
+  plan.turn.lock();
+  state.lock();
+}
+
+// Adds a region, or else waits for the device to finish with old tables.
+void residency::grow_heap(access& state, launch_plan& plan, std::size_t bytes, bool& has_evicted) {
+  global_heap& heap = memory_.heap;
+  state.collect();
+  if (!heap.find_backlog(std::max(backlog_bytes, 2 * bytes), plan.host_waits)) {
+    std::list<global_heap::region> added{{0, global_heap::region_bytes_for(bytes)}};
+    state.unlock();
+    added.front().start = device_.allocate(added.front().bytes);
+    state.lock();
+    if (added.front().start != 0) {
+      state.unused.splice(state.unused.end(), added);  // So that it is freed if `add` throws.
+      return heap.add(state.unused);
+    }
+    if (!std::exchange(has_evicted, true)) {
+      heap.retire_unclaimed();
+      return state.collect();
+    }
+    if (!heap.find_backlog(1, plan.host_waits)) {
+      throw error{fmt::format("out of device memory for a table of {} bytes", bytes)};
+    }
+  }
+  state.unlock();
+  for (const fence& each : plan.host_waits) wait(device::now, each);
+  state.lock();
+}
+
+void residency::fill_bank(const bank& added, const lease& held) {
+  device_copy& copy = *held.copy;
+  access state{*this};
+  // If the arena is too small, the lease's view reports it.
+  if (copy.home != &memory_.arena || copy.range->end() > added.bytes) return;
+  const address offset = copy.start();
+  std::optional<address> twin;
+  fence twin_filled;
+  for (const bank& each : memory_.banks) {
+    const device_copy::fill* fill = copy.fill_in(each.id);
+    if (fill == nullptr || fill->issuer != nullptr) continue;
+    twin = each.base + offset;
+    twin_filled = fill->done;
+  }
+  state.unlock();
+
+  if (held.values.device != nullptr && twin) {  // The user's source may have changed since.
+    wait(device::now, twin_filled);
+    device_.copy(device::now, added.base + offset, *twin, held.values.bytes);
+  } else {
+    write(nullptr, added.base + offset, held.values, {0, held.values.bytes});
+  }
+  state.lock();
+  if (copy.fill_in(added.id) == nullptr) copy.fills.push_back({added.id, {}, nullptr});
+}
+
+std::byte* residency::stage(launch_plan& plan, std::size_t bytes) {
+  bytes = round_up(bytes, max_alignment);
+  access state{*this};
+  staging::block* block = nullptr;
+  while ((block = staging_.find_room(bytes)) == nullptr) {
+    state.unlock();
+    std::byte* slab = device_.allocate_pinned(staging::slab_bytes);
+    state.lock();
+    staging_.add_slab(slab);
+  }
+  block->prepare_note();
+  plan.staged.push_back(block);
+  ++block->pins;
+  return block->start + std::exchange(block->used, block->used + bytes);
+}
+
+const std::shared_ptr<timeline>& residency::find_timeline(access& /*state*/,
+                                                          const stream_info& stream) {
   if (const auto known = timelines_.find(stream.id); known != timelines_.end()) {
     return known->second;
   }
@@ -163,38 +387,6 @@ std::shared_ptr<timeline> residency::timeline_of(const stream_info& stream) {
   }
   const auto added = std::make_shared<timeline>(device_, deferring_streams_);
   return timelines_.emplace(stream.id, added).first->second;
-}
-
-std::size_t residency::lease_limit() const {
-  return banks_.empty() ? default_arena_bytes : std::ranges::min(banks_, {}, &bank::bytes).bytes;
-}
-
-void residency::fill_new_bank(const bank& added, const lease& held) {
-  device_copy& copy = *held.copy;
-  // If the arena is too small, the lease's view reports it.
-  if (copy.home != &arena_ || copy.range->end() > added.bytes) return;
-  const address target = added.base + copy.start();
-  const auto filled = std::ranges::find_if(
-      banks_, [&](const bank& each) { return copy.fill_in(each.id) != nullptr; });
-  if (held.values->device != nullptr && filled != banks_.end()) {
-    // The user's source may have changed since.
-    wait(device::now, copy.fill_in(filled->id)->done);
-    device_.copy(device::now, target, filled->base + copy.start(), held.values->bytes);
-  } else {
-    write(device::now, target, *held.values, {0, held.values->bytes});
-  }
-  if (copy.fill_in(added.id) == nullptr) copy.fills.push_back({added.id, {}, nullptr});
-}
-
-void residency::take_back_from_graphs() noexcept {
-  if (!any_returned_.load(std::memory_order_acquire)) return;
-  const std::scoped_lock locked{returned_lock_};
-  for (const std::vector<readers*>& share : returned_) {
-    for (readers* resource : share) --resource->holds;
-  }
-  graph_shares_ -= returned_.size();
-  returned_.clear();
-  any_returned_ = false;
 }
 
 }  // namespace constmem::detail

@@ -1,12 +1,23 @@
 #pragma once
 
+// How tables get to a device and stay there.
+//
+// A table's image may have copies in global memory and in the constant arena. Each copy knows who
+// reads it: pins for launches that are being issued, holds for leases and graphs, and for each
+// stream the number of the fence behind its last reader. A launch goes through three steps. `pin`
+// chooses a range for every table, or for none, and plans the waits and uploads. The caller queues
+// those and its kernel, with no lock held but its stream's turn. `unpin` then trades the pins for
+// a fence. A copy that its image no longer wants is retired, and its range is reused once its
+// fences have passed, or at once by the stream that they belong to.
+//
+// This class owns all of that state and its one lock, which is never held across a call that can
+// block. Locks are taken in this order: symbols, a stream's turn, the residency.
+
 #include <constmem/detail/table_values.hpp>
 #include <constmem/detail/word_lock.hpp>
 #include <constmem/usage.hpp>
 
-#include <array>
 #include <atomic>
-#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <list>
@@ -15,20 +26,22 @@
 #include <unordered_map>
 #include <vector>
 
-#include "residency/copy_cache.hpp"
 #include "residency/device.hpp"
-#include "residency/global_heap.hpp"
-#include "tables/image.hpp"
+#include "residency/graph_holds.hpp"
+#include "residency/planner.hpp"
 
 namespace constmem::detail {
 
-inline constexpr std::size_t constant_bank_bytes = std::size_t{64} << 10;
-inline constexpr std::size_t default_arena_bytes = std::size_t{48} << 10;
-
-/// What is where on one device, and who reads it: the state that `reservation`, `held_range` and
-/// `symbol` work on. It must outlive every image that it has seen. Safe under threads.
+/// What is where on one device, and who reads it. It must outlive every image that it has seen.
+/// Safe under threads.
 class residency {
  public:
+  struct lease {
+    table_values values;
+    device_copy* copy;
+  };
+  using lease_handle = std::list<lease>::iterator;
+
   /// The driver reports a graph's end a little after the user has destroyed it, so a launch that
   /// lacks the room that graphs hold waits `graph_grace` for that before it throws.
   explicit residency(device& owner,
@@ -38,71 +51,65 @@ class residency {
   bank add_bank(address base, std::size_t bytes);
   void remove_bank(address base) noexcept;
 
-  /// The graph that `stream` is capturing holds these for as long as it lives.
-  void share_with_graph(const stream_info& stream, const std::vector<readers*>& resources);
-  /// Whether no graph holds it, and no fenced launch needs it.
-  [[nodiscard]] bool is_idle(const readers& resource);
+  /// Takes the stream's turn and pins the plan's claims. `unpin` must follow, even if it throws.
+  void pin(launch_plan& plan);
+  /// `uploaded` is the fence behind the plan's uploads, or none if they were not all queued.
+  /// `finished` is the fence behind the kernel.
+  void unpin(launch_plan& plan, std::optional<std::uint64_t> uploaded,
+             std::uint64_t finished) noexcept;
 
+  /// Copies part of a table to the device: in the order of the plan's stream, or with no plan now.
+  void write(launch_plan* in_order, address target, const table_values& values, byte_range part);
+  /// Makes `stream`, or with `device::now` the host, wait.
+  void wait(void* stream, const fence& until);
+
+  /// Adds a hold to a pinned claim. None if a module has arrived that lacks the values.
+  std::optional<lease_handle> hold(const claim& pinned);
+  /// The lease's offset, for work on `stream`. A capturing graph gets a hold of its own.
+  address view(lease_handle held, const stream_info& stream);
+  void release(lease_handle held, const fence& last_reader) noexcept;
+  std::shared_ptr<timeline> timeline_of(const stream_info& stream);
+
+  /// The graph that `stream` is capturing keeps these for as long as it lives.
+  void share_with_graph(const stream_info& stream, std::span<device_copy* const> copies,
+                        graph_property other = nullptr);
+
+  /// For a launch that pins nothing, so that old tables are freed all the same.
+  void collect_if_due();
+  /// Whether enough is retired for launches to search it.
+  [[nodiscard]] bool has_garbage() const { return has_garbage_.load(std::memory_order_relaxed); }
   [[nodiscard]] usage_report usage();
   void count_spill() noexcept { ++spills_; }
-
-  /// Copies part of a table to the device, in stream order or `device::now`.
-  void write(void* stream, address target, const table_values& values, byte_range part);
+  [[nodiscard]] device& driver() const { return device_; }
 
  private:
-  friend class held_range;
-  friend class reservation;
-  friend class symbol;
-  friend class symbol_turn;
   class copy_list;
-  class graph_share;
+  class access;
 
-  struct lease {
-    const table_values* values;
-    device_copy* copy;
-  };
-
-  struct recent_capture {
-    std::uint64_t id = 0;
-    std::weak_ptr<graph_share> share;
-  };
-
-  std::vector<device_copy*>& copies_of(image& values);
   void forget(std::vector<device_copy*>& copies) noexcept;
-  void wait(void* stream, const fence& until);
-  bool await_dying_graph();
-
-  // The caller holds `lock_`.
-  std::shared_ptr<timeline> timeline_of(const stream_info& stream);
-  [[nodiscard]] std::size_t lease_limit() const;
-  void fill_new_bank(const bank& added, const lease& held);
-  void take_back_from_graphs() noexcept;
+  void take_turn(access& state, launch_plan& plan);
+  void grow_heap(access& state, launch_plan& plan, std::size_t bytes, bool& has_evicted);
+  void fill_bank(const bank& added, const lease& held);
+  std::byte* stage(launch_plan& plan, std::size_t bytes);
+  const std::shared_ptr<timeline>& find_timeline(access& state, const stream_info& stream);
 
   device& device_;
-  std::chrono::milliseconds graph_grace_;
+  std::mutex new_bank_lock_;  // Taken before `lock_`.
   word_lock lock_;
   std::condition_variable_any unpinned_;
   int waiting_threads_ = 0;
-  const void* starved_ = nullptr;  // A reservation that gets the arena before any other.
+  const launch_plan* starved_ = nullptr;  // It gets the arena before any other.
 
   std::atomic<int> deferring_streams_{0};  // Outlives the timelines below.
-  copy_cache arena_;
-  global_heap heap_;
-  std::vector<bank> banks_;
+  device_memory memory_;
+  staging staging_;
+  graph_holds graphs_;
   bank_id last_bank_ = global_bank;
   std::list<lease> leases_;
   std::unordered_map<std::uint64_t, std::shared_ptr<timeline>> timelines_;
   std::size_t timelines_to_prune_ = 64;
-  std::uint64_t reservations_ = 0;
-  std::array<recent_capture, 64> recent_captures_;  // By id.
-
-  // Graphs die on a driver thread, which must not wait for `lock_`: its holder may be in the
-  // driver.
-  std::mutex returned_lock_;
-  std::condition_variable graph_died_;
-  std::list<std::vector<readers*>> returned_;
-  std::atomic<bool> any_returned_{false};
-  std::atomic<std::size_t> graph_shares_{0};
+  std::uint64_t launches_ = 0;
+  std::atomic<bool> has_garbage_{false};
 
   std::atomic<std::uint64_t> uploads_{0};
   std::atomic<std::uint64_t> uploaded_bytes_{0};

@@ -3,74 +3,58 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <span>
 
 #include "residency/reservation.hpp"
 
 namespace constmem::detail {
 
-/// A user's own `__constant__` variable, which launches take turns to fill.
+/// A user's own `__constant__` variable, which launches take turns to fill. Launches that agree on
+/// its values run together; the others are ordered by fences. Replays of a graph cannot be seen, so
+/// while a graph that binds it lives, every launch passes a gate on the device instead.
 class symbol {
  public:
+  struct fill {
+    symbol* target;
+    const table_values* values;
+  };
+  /// Queues the kernel on the stream that it is given, once the claims have their ranges.
+  using enqueue = std::function<void(void* stream)>;
+
   symbol(residency& state, address start) : state_{state}, start_{start} {}
   symbol(const symbol&) = delete;
   symbol& operator=(const symbol&) = delete;
   ~symbol();
 
- private:
-  friend class symbol_turn;
+  /// Runs a kernel that reads these symbols, of which none is listed twice. `claims` are its other
+  /// tables, followed by one spare for each fill.
+  static void launch(const stream_info& stream, std::span<fill> fills, std::span<claim> claims,
+                     const enqueue& kernel);
 
-  void fill_in_order(const stream_info& stream, const std::shared_ptr<timeline>& line,
-                     const table_values& values);
-  void open_gate();
+ private:
+  static void launch_in_order(const stream_info& stream, std::span<const fill> fills,
+                              reservation& reserved, const enqueue& kernel);
+  static void launch_through_gates(const stream_info& stream, std::span<const fill> fills,
+                                   std::span<const claim> sources, const enqueue& kernel);
+  void fill_in_order(const stream_info& stream, reservation& reserved, const table_values& values);
+  void open_gate(const stream_info& stream);
 
   residency& state_;
   address start_;
 
-  word_lock turn_;
+  std::mutex turn_;
   std::uint64_t image_serial_ = 0;  // 0 when the contents are not known.
   std::uint64_t image_version_ = 0;
   fence filled_;
   readers readers_;
 
-  // Replays are not seen here. So once a graph has bound the symbol, every launch waits for this
-  // event, fills the symbol, runs, and records the event again.
-  event_handle gate_ = nullptr;
+  std::weak_ptr<void> graphs_;   // Shared by the graphs that bind it.
+  event_handle gate_ = nullptr;  // Each gated launch waits for it, and records it again.
   // Two threads that launch at the same instant both pass the gate. This lock then parts them.
   address lock_word_ = 0;
-  event_handle inside_graph_ = nullptr;  // Does the same between the branches of one capture.
+  event_handle inside_graph_ = nullptr;  // Orders the branches of one capture.
   std::uint64_t last_capture_ = 0;
-};
-
-struct symbol_fill {
-  symbol* target;
-  const table_values* values;
-};
-
-/// One launch's turn at its symbols. It is taken before the launch's reservation.
-class symbol_turn {
- public:
-  /// Queues the kernel on the stream that it is given.
-  using enqueue = std::function<void(void* stream)>;
-
-  /// No symbol may be listed twice.
-  symbol_turn(const stream_info& stream, std::span<symbol_fill> fills) noexcept;
-  symbol_turn(const symbol_turn&) = delete;
-  symbol_turn& operator=(const symbol_turn&) = delete;
-  ~symbol_turn();
-
-  /// If so, the reservation must put each fill's values in global memory, in the fills' order.
-  [[nodiscard]] bool needs_staging() const { return gated_; }
-
-  void run(const reservation& reserved, std::span<const claim> staged, const enqueue& kernel);
-
- private:
-  void run_in_order(const std::shared_ptr<timeline>& line, const enqueue& kernel);
-  void run_through_gates(void* stream, std::span<const claim> staged, const enqueue& kernel);
-
-  const stream_info& stream_;
-  std::span<symbol_fill> fills_;
-  bool gated_;
 };
 
 }  // namespace constmem::detail

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 
 #include "residency/device.hpp"
 
@@ -27,7 +28,7 @@ class timeline {
   ~timeline();
 
   /// Held from a launch's first upload to its fence, so that threads on one stream take turns.
-  word_lock& turn() { return turn_; }
+  std::mutex& turn() { return turn_; }
 
   /// The number of a fence behind all that is in the stream. The caller holds `turn()`.
   std::uint64_t record(void* stream) noexcept;
@@ -71,7 +72,7 @@ class timeline {
 
   device& device_;
   std::atomic<int>& deferring_streams_;
-  word_lock turn_;
+  std::mutex turn_;
   word_lock marks_lock_;  // Never held over a call that can block.
   std::array<mark, capacity> marks_{};
   std::size_t oldest_ = 0;

@@ -11,7 +11,7 @@
 namespace constmem::detail {
 
 /// A 128-bit hash of a sequence of parts. The parts' order and boundaries count.
-struct digest {
+struct CONSTMEM_API digest {
   std::uint64_t low = 0;
   std::uint64_t high = 0;
 
@@ -33,12 +33,12 @@ struct digest {
 };
 
 /// Of a table's bytes and shape. Each version of an image is read only once.
-digest digest_of(const table_values& values);
+CONSTMEM_API digest digest_of(const table_values& values);
 
 /// Of a file's size and time.
-digest digest_of_file(const char* path);
+CONSTMEM_API digest digest_of_file(const char* path);
 
 /// The same for the program or library that holds `address`.
-digest digest_of_binary(const void* address);
+CONSTMEM_API digest digest_of_binary(const void* address);
 
 }  // namespace constmem::detail

@@ -1,6 +1,6 @@
 #include "support/settings.hpp"
 
-#include <constmem/detail/variant_plan.hpp>
+#include <constmem/detail/places.hpp>
 #include <constmem/error.hpp>
 #include <constmem/placements.hpp>
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <constmem/detail/export.hpp>
 #include <constmem/place.hpp>
 
 #include <cstddef>
@@ -9,7 +10,7 @@
 namespace constmem::detail {
 
 /// What the environment asks for.
-struct settings {
+struct CONSTMEM_API settings {
   bool log = false;                       ///< CONSTMEM_LOG
   std::optional<place> pinned_place;      ///< CONSTMEM_PLACE
   std::filesystem::path cache_directory;  ///< CONSTMEM_CACHE_DIR; empty if there is no home either

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <constmem/detail/export.hpp>
+
 namespace constmem::detail {
 
 /// A named range in a profiler's timeline, if a back end has installed a profiler.
-class trace_range {
+class CONSTMEM_API trace_range {
  public:
   struct profiler {
     void (*begin)(const char* name);

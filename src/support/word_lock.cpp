@@ -22,6 +22,10 @@ void word_lock::lock() noexcept {
   for (int spin = 0; spin < spins; ++spin) {
     if (try_lock()) return;
   }
+  sleep_until_locked();
+}
+
+void word_lock::sleep_until_locked() noexcept {
   const std::atomic_ref state{state_};
   while (state.exchange(locked_with_sleepers, std::memory_order_acquire) != unlocked) {
     state.wait(locked_with_sleepers, std::memory_order_relaxed);

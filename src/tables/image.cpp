@@ -37,8 +37,8 @@ image_ref::image_ref(const image_ref& other) noexcept : image_{other.image_} {
   if (image_ != nullptr) image_->references_.fetch_add(1, std::memory_order_relaxed);
 }
 
-image_ref::~image_ref() {
-  if (image_ == nullptr || image_->references_.fetch_sub(1, std::memory_order_acq_rel) > 1) return;
+void image_ref::release() noexcept {
+  if (image_->references_.fetch_sub(1, std::memory_order_acq_rel) > 1) return;
   image_->~image();
   ::operator delete(image_);
 }
@@ -74,7 +74,7 @@ std::vector<byte_range> image::changes_since(std::uint64_t version) const {
     for (const byte_range& change : changes) total += change.bytes;
     if (total < bytes_) return changes;
   }
-  return {{0, bytes_}};
+  return {};
 }
 
 attachment* image::find(const void* owner, attachment* first) noexcept {

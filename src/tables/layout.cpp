@@ -9,10 +9,12 @@
 #include <algorithm>
 #include <cstring>
 
+#include "tables/array_headers.hpp"
+
 namespace constmem::detail {
 namespace {
 
-[[gnu::tls_model("initial-exec")]] thread_local packer* active_packer = nullptr;
+thread_local packer* active_packer = nullptr;
 
 void check_image_size(std::size_t bytes) {
   if (bytes > max_image_bytes) {
@@ -56,16 +58,22 @@ void reshape(table_values& values, const long long* extents, int rank) {
                  [](long long extent) { return static_cast<int>(extent); });
 }
 
-void check_static_extents(const shape& actual, const long long* wanted, int rank) {
+void check_static_extents(const shape& actual, const long long* wanted, int rank,
+                          const char* whose) {
   for (int axis = 0; axis < rank; ++axis) {
     if (wanted[axis] >= 0 && wanted[axis] != actual.extents[axis]) {
-      throw error{fmt::format("the kernel's static extent {} is {}, but the table's is {}", axis,
+      throw error{fmt::format("{} static extent {} is {}, but the table's is {}", whose, axis,
                               wanted[axis], actual.extents[axis])};
     }
   }
 }
 
-packer::packer(std::byte* target) noexcept : target_{target} { active_packer = this; }
+packer::packer(image* target) noexcept : target_{target} {
+  active_packer = this;
+  if (target_ == nullptr) return;
+  if (auto* former = target_->find_attached<array_headers>(&array_headers::key))
+    former->offsets.clear();
+}
 
 packer::~packer() { active_packer = nullptr; }
 
@@ -78,8 +86,22 @@ std::byte* packer::take(std::size_t bytes, std::size_t alignment) {
   used_ = start + bytes;
   check_image_size(used_);
   if (target_ == nullptr) return nullptr;
-  if (start > gap) std::memset(target_ + gap, 0, start - gap);
-  return target_ + start;
+  if (start > gap) std::memset(target_->data() + gap, 0, start - gap);
+  return target_->data() + start;
+}
+
+void packer::note_header(const void* header) noexcept {
+  // Those of the struct itself come at the lowest offsets, but not first.
+  constexpr std::size_t most_headers = 128;
+  constexpr std::size_t always_listed_bytes = 2048;
+  if (target_ == nullptr) return;
+  const auto offset =
+      static_cast<std::size_t>(static_cast<const std::byte*>(header) - target_->data());
+  if (++headers_ > most_headers && offset >= always_listed_bytes) return;
+  try {
+    target_->attached<array_headers>(&array_headers::key).offsets.push_back(offset);
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): that length stays a variable.
+  }
 }
 
 table_values packer::layout() const { return array_layout(1, used_, alignment_); }

@@ -15,12 +15,12 @@ void shortage::raise() const {
   throw capacity_error{names[static_cast<unsigned>(where)], requested, available};
 }
 
-footprint lay_out(place_list places, std::span<const table_values> tables,
-                  std::size_t user_shared_bytes, table_descriptor* wires) {
+footprint lay_out(const place_list& places, std::span<const table_values> tables,
+                  std::size_t user_shared_bytes, std::size_t* offsets) {
   footprint needed{.shared = user_shared_bytes};
-  for (int index = 0; const table_values& table : tables) {
+  for (std::size_t index = 0; const table_values& table : tables) {
     const std::size_t padded = round_up(table.bytes, unit_bytes);
-    const place where = place_of(places, index);
+    const place where = places[index];
     std::size_t offset = 0;
     if (where == place::constant) needed.arena += padded;
     if (where == place::baked) needed.baked += table.bytes;
@@ -29,13 +29,7 @@ footprint lay_out(place_list places, std::span<const table_values> tables,
       offset = round_up(end, table.alignment);
       end = offset + padded;
     }
-    if (wires != nullptr) {
-      table_descriptor& wire = wires[index];
-      wire.offset = static_cast<unsigned>(offset / unit_bytes);
-      wire.size = table.shape.size;
-      wire.length = static_cast<unsigned>(padded / unit_bytes);
-      std::ranges::copy(table.shape.extents, wire.extents);
-    }
+    if (offsets != nullptr) offsets[index] = offset;
     ++index;
   }
   return needed;

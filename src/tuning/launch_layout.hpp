@@ -2,7 +2,7 @@
 
 // Whether a launch's tables fit one variant of a kernel, and where each then lies.
 
-#include <constmem/detail/variant_plan.hpp>
+#include <constmem/detail/table_values.hpp>
 
 #include <cstddef>
 #include <optional>
@@ -25,7 +25,7 @@ struct footprint {
   std::size_t baked = 0;
 };
 
-struct shortage {
+struct CONSTMEM_API shortage {
   place where;
   std::size_t requested;
   std::size_t available;
@@ -33,11 +33,12 @@ struct shortage {
   [[noreturn]] void raise() const;
 };
 
-/// Fills in `wires`, if given, with all but what residency decides.
-footprint lay_out(place_list places, std::span<const table_values> tables,
-                  std::size_t user_shared_bytes, table_descriptor* wires = nullptr);
+/// Fills in `offsets`, if given, for the tables in the parameters and in shared memory.
+CONSTMEM_API footprint lay_out(const place_list& places, std::span<const table_values> tables,
+                               std::size_t user_shared_bytes, std::size_t* offsets = nullptr);
 
-std::optional<shortage> find_shortage(const footprint& needed, const variant_room& room,
-                                      std::size_t user_shared_bytes);
+CONSTMEM_API std::optional<shortage> find_shortage(const footprint& needed,
+                                                   const variant_room& room,
+                                                   std::size_t user_shared_bytes);
 
 }  // namespace constmem::detail

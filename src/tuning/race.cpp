@@ -10,8 +10,11 @@ constexpr std::size_t enough_to_predict = 4;  // Timings of the leader before a 
 constexpr std::size_t enough_for_a_tie = 16;
 constexpr std::size_t most_timings = 96;
 constexpr int most_pending = 16;
-constexpr int most_failures = 3;
-constexpr double significant = 3;    // Standard deviations.
+// A long launch is timed well, and may be the only one of its run, so fewer timings must do.
+constexpr double long_microseconds = 10'000;
+constexpr std::size_t enough_when_long = 2;
+constexpr double clear_when_long = 1.1;
+constexpr double significant = 3.2;  // Standard deviations.
 constexpr double hopeless = 8;       // Times the slowest launch of a rival.
 constexpr double negligible = 0.01;  // Of a launch's cost.
 
@@ -32,13 +35,21 @@ double advantage(const std::vector<double>& first, const std::vector<double>& se
   return (wins - pairs / 2) / std::sqrt(pairs * (count + 1) / 12);
 }
 
-/// The slowest launch but one, which may have paid for a first upload.
-double usual_worst(const std::vector<double>& costs) { return costs[costs.size() - 2]; }
+double second_slowest(const std::vector<double>& costs) { return costs[costs.size() - 2]; }
+
+bool is_long(const std::vector<double>& costs) {
+  return !costs.empty() && costs.front() > long_microseconds;
+}
+
+std::size_t needed_to_predict(const std::vector<double>& costs) {
+  return is_long(costs) ? enough_when_long : enough_to_predict;
+}
 
 /// Ends a very slow candidate's trials before the ranks could.
 bool is_hopeless(const std::vector<double>& costs, const std::vector<double>& rival) {
-  return costs.size() >= 2 && rival.size() >= 2 * enough_to_predict &&
-         costs.front() > hopeless * usual_worst(rival);
+  if (costs.size() < 2 || rival.size() < enough_when_long) return false;
+  if (is_long(costs) && costs.front() > clear_when_long * rival.back()) return true;
+  return rival.size() >= 2 * enough_to_predict && costs.front() > hopeless * second_slowest(rival);
 }
 
 bool is_tie(const std::vector<double>& first, const std::vector<double>& second) {
@@ -51,89 +62,98 @@ bool is_tie(const std::vector<double>& first, const std::vector<double>& second)
 
 }  // namespace
 
-// NOLINTNEXTLINE(bugprone-random-generator-seed): the order only has to break rhythms.
-race::race(place_set candidates, place_set risky)
-    : running_{candidates}, risky_{risky}, leader_{safest(candidates)} {}
+void race::enter(std::size_t index, bool is_risky) {
+  if (index >= runners_.size()) runners_.resize(index + 1);
+  runners_[index].is_running = true;
+  runners_[index].is_risky = is_risky;
+  ++running_;
+}
 
-std::optional<place> race::next_trial() {
-  ++launches_;
-  if (settled()) return std::nullopt;
-  const runner& lead = of(leader());
-  const auto progress = [&](const runner& each) {
-    return each.costs.size() + static_cast<std::size_t>(each.pending);
-  };
+void race::withdraw(std::size_t index) noexcept {
+  if (is_running(index)) drop(index, leader_);
+}
+
+void race::restart(std::size_t leader) {
+  runners_.clear();
+  running_ = 0;
+  enter(leader_ = leader, false);
+}
+
+std::optional<std::size_t> race::next_trial(double used) {
   // At random, so that a rhythm in the user's work cannot favour one candidate.
-  std::array<place, place_count> open{};
-  std::size_t count = 0;
+  std::optional<std::size_t> chosen;
+  std::size_t open = 0;
+  const auto consider = [&](std::size_t index) {
+    if (may_try(index, used) && order_() % ++open == 0) chosen = index;
+  };
   std::size_t furthest = 0;
-  for (const place each : safest_first) {
-    if (each == leader() || !contains(running_, each)) continue;
-    furthest = std::max(furthest, progress(of(each)));
-    if (may_try(each)) open[count++] = each;
+  for (std::size_t index = 0; index < runners_.size(); ++index) {
+    if (index == leader_ || !is_running(index)) continue;
+    furthest = std::max(furthest, runners_[index].progress());
+    consider(index);
   }
   // The leader is not timed for ever while the others wait to become affordable.
-  if (progress(lead) < std::max(furthest + 2, 2 * enough_to_predict) && may_try(leader())) {
-    open[count++] = leader();
-  }
-  if (count == 0) return std::nullopt;
-  const place chosen = open[order_() % count];
-  ++of(chosen).pending;
+  const runner& lead = runners_[leader_];
+  const std::size_t enough = is_long(lead.costs) ? std::max(furthest, enough_when_long)
+                                                 : std::max(furthest + 2, 2 * enough_to_predict);
+  if (lead.progress() < enough) consider(leader_);
+  if (chosen) ++runners_[*chosen].pending;
   return chosen;
 }
 
-void race::abandon_trial(place where) noexcept {
-  --of(where).pending;
-  if (++of(where).failures >= most_failures && where != leader_) drop(where, leader_);
-}
-
-void race::finish_trial(place where, double microseconds) {
-  runner& timed = of(where);
+void race::finish_trial(std::size_t index, double microseconds) {
+  runner& timed = runners_[index];
   --timed.pending;
   timed.costs.insert(std::ranges::upper_bound(timed.costs, microseconds), microseconds);
-  bool is_safer = true;
-  for (const place other : safest_first) {
-    if (other == where) {
-      is_safer = false;
-    } else if (contains(running_, other) && contains(running_, where)) {
-      is_safer ? judge(other, where) : judge(where, other);
+  for (std::size_t other = 0; other < runners_.size(); ++other) {
+    if (other != index && is_running(other) && is_running(index)) {
+      judge(std::min(other, index), std::max(other, index));
     }
   }
 }
 
-std::vector<placement::timing> race::timings() const {
-  std::vector<placement::timing> result;
-  for (const place each : safest_first) {
-    const std::vector<double>& costs = runners_[static_cast<unsigned>(each)].costs;
-    if (!costs.empty())
-      result.push_back({each, quantile(costs, 0.5), static_cast<int>(costs.size())});
+bool race::is_decided_for_now(double used) const {
+  if (settled()) return true;
+  const std::vector<double>& known = runners_[leader_].costs;
+  for (std::size_t index = 0; index < runners_.size(); ++index) {
+    if (index != leader_ && is_running(index) &&
+        (runners_[index].pending > 0 || may_try(index, used)))
+      return false;
   }
-  return result;
+  return known.size() >= needed_to_predict(known);
 }
 
-bool race::may_try(place where) {
-  const runner& candidate = of(where);
-  const std::vector<double>& known = of(leader()).costs;
-  if (candidate.costs.size() + static_cast<std::size_t>(candidate.pending) >= most_timings) {
-    return false;
-  }
-  if (where == leader()) return candidate.pending < most_pending;
+bool race::wants_timings() const {
+  const runner& lead = runners_[leader_];
+  return !settled() || lead.progress() < needed_to_predict(lead.costs);
+}
+
+std::optional<double> race::usual_worst() const {
+  const std::vector<double>& costs = runners_[leader_].costs;
+  return costs.size() < 2 ? std::nullopt : std::optional{second_slowest(costs)};
+}
+
+bool race::may_try(std::size_t index, double used) const {
+  const runner& candidate = runners_[index];
+  const std::vector<double>& known = runners_[leader_].costs;
+  if (candidate.progress() >= most_timings) return false;
+  if (index == leader_) return candidate.pending < most_pending;
 
   // Until a candidate has shown that it is in the running, its trials go one at a time.
-  if (known.size() < enough_to_predict) return false;
+  if (known.size() < needed_to_predict(known)) return false;
   const bool untried = candidate.costs.empty();
-  const bool suspect = untried || candidate.costs.front() > hopeless * usual_worst(known);
+  const bool suspect = untried || candidate.costs.front() > hopeless * second_slowest(known);
   if (!suspect) return candidate.pending < most_pending;
   if (candidate.pending > 0) return false;
-  if (untried && !contains(risky_, where)) return true;
+  if (untried && !candidate.is_risky) return true;
   if (candidate.costs.size() >= 2) return false;
-  const double worst = untried ? worst_slowdown * usual_worst(known) : candidate.costs.front();
-  const double used = launches_ * quantile(known, 0.5);
+  const double worst = untried ? worst_slowdown * second_slowest(known) : candidate.costs.front();
   return worst < affordable_microseconds || worst < affordable_share * used;
 }
 
-void race::judge(place safer, place bolder) {
-  const std::vector<double>& first = of(safer).costs;
-  const std::vector<double>& second = of(bolder).costs;
+void race::judge(std::size_t safer, std::size_t bolder) {
+  const std::vector<double>& first = runners_[safer].costs;
+  const std::vector<double>& second = runners_[bolder].costs;
   if (first.empty() || second.empty()) return;
   const double lead = advantage(first, second);
   const bool out_of_trials = std::min(first.size(), second.size()) >= most_timings;
@@ -146,8 +166,9 @@ void race::judge(place safer, place bolder) {
   }
 }
 
-void race::drop(place loser, place winner) {
-  running_ &= ~bit_of(loser);
+void race::drop(std::size_t loser, std::size_t winner) {
+  runners_[loser].is_running = false;
+  --running_;
   if (leader_ == loser) leader_ = winner;
 }
 

@@ -1,55 +1,75 @@
 #pragma once
 
-#include <constmem/detail/variant_plan.hpp>
-#include <constmem/placements.hpp>
-
-#include <array>
+#include <cstddef>
 #include <optional>
 #include <random>
 #include <vector>
 
+#include "support/archive.hpp"
+
 namespace constmem::detail {
 
-/// The policy of automatic placement, for one class of launch: which candidate to time next, and
-/// when one has lost. It compares ranks, never means, so noise and launches of varying work delay
-/// a decision but do not turn it. Not safe under threads.
+/// Finds the fastest of some candidates by timing the user's own launches: it says which to time
+/// next, and when one has lost. It compares ranks, never means, so noise and launches of varying
+/// work delay a decision but do not turn it. A tie goes to the lower index. Not safe under threads.
 class race {
  public:
   static constexpr double worst_slowdown = 250;
   static constexpr double affordable_microseconds = 100'000;
   static constexpr double affordable_share = 0.1;
 
-  /// `risky` candidates read a constant bank, and may be `worst_slowdown` times slower.
-  race(place_set candidates, place_set risky);
+  /// A risky candidate may be `worst_slowdown` times slower, and waits until that is affordable.
+  void enter(std::size_t index, bool is_risky);
+  void withdraw(std::size_t index) noexcept;
+  /// Forgets all timings and all candidates but `leader`.
+  void restart(std::size_t leader);
 
-  /// The place to time this launch in; none if it should run in `leader()`, untimed.
-  std::optional<place> next_trial();
-  /// Every trial ends in one of these. A candidate that keeps failing drops out.
-  void finish_trial(place where, double microseconds);
-  void abandon_trial(place where) noexcept;
+  /// The candidate to time this launch with; none if it should run `leader()`, untimed. `used` is
+  /// the time that such launches have taken so far.
+  std::optional<std::size_t> next_trial(double used);
+  /// Every trial ends in one of these.
+  void finish_trial(std::size_t index, double microseconds);
+  void abandon_trial(std::size_t index) noexcept { --runners_[index].pending; }
 
-  [[nodiscard]] place leader() const { return leader_; }
-  [[nodiscard]] bool settled() const { return !has_choice(running_); }
-  [[nodiscard]] std::vector<placement::timing> timings() const;
+  [[nodiscard]] std::size_t leader() const { return leader_; }
+  [[nodiscard]] bool is_running(std::size_t index) const {
+    return index < runners_.size() && runners_[index].is_running;
+  }
+  [[nodiscard]] bool settled() const { return running_ <= 1; }
+  /// Whether every other candidate has lost, or must wait until it is affordable.
+  [[nodiscard]] bool is_decided_for_now(double used) const;
+  /// Even a leader with no rival is timed a few times, to learn what a launch costs.
+  [[nodiscard]] bool wants_timings() const;
+  /// The slowest launch of the leader but one, which may have paid for a first upload.
+  [[nodiscard]] std::optional<double> usual_worst() const;
+  /// Sorted.
+  [[nodiscard]] const std::vector<double>& costs(std::size_t index) const {
+    return runners_[index].costs;
+  }
+
+  void transfer(archive& bytes) { bytes(runners_, leader_, running_, order_); }
 
  private:
   struct runner {
-    std::vector<double> costs;  // Sorted.
+    std::vector<double> costs;
     int pending = 0;
-    int failures = 0;
+    bool is_running = false;
+    bool is_risky = false;
+
+    [[nodiscard]] std::size_t progress() const {
+      return costs.size() + static_cast<std::size_t>(pending);
+    }
+    void transfer(archive& bytes) { bytes(costs, is_running, is_risky); }
   };
 
-  runner& of(place where) { return runners_[static_cast<unsigned>(where)]; }
-  bool may_try(place where);
-  void judge(place safer, place bolder);
-  void drop(place loser, place winner);
+  [[nodiscard]] bool may_try(std::size_t index, double used) const;
+  void judge(std::size_t safer, std::size_t bolder);
+  void drop(std::size_t loser, std::size_t winner);
 
-  std::array<runner, place_count> runners_;
-  place_set running_;
-  place_set risky_;
-  place leader_;  // The safest at first, then whichever has beaten the last leader.
-  double launches_ = 0;
-  std::minstd_rand order_;
+  std::vector<runner> runners_;
+  std::size_t leader_ = 0;  // Whichever has beaten the last leader.
+  std::size_t running_ = 0;
+  std::minstd_rand order_;  // NOLINT(bugprone-random-generator-seed): it only has to break rhythms.
 };
 
 }  // namespace constmem::detail

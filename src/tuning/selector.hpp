@@ -1,114 +1,93 @@
 #pragma once
 
+#include <constmem/detail/word_lock.hpp>
 #include <constmem/placements.hpp>
 
-#include <array>
 #include <atomic>
 #include <cstdint>
-#include <functional>
 #include <list>
-#include <map>
 #include <memory>
-#include <mutex>
-#include <optional>
-#include <span>
 #include <string>
+#include <unordered_map>
+#include <vector>
 
 #include "cache/disk_cache.hpp"
-#include "support/digest.hpp"
-#include "tuning/race.hpp"
+#include "tuning/launch_class.hpp"
 
 namespace constmem::detail {
 
-/// A back end's timing of one launch on the device.
-class stopwatch {
- public:
-  virtual ~stopwatch() = default;
-  /// Never waits. None until the launch has finished; negative if it cannot be timed.
-  virtual std::optional<double> microseconds() noexcept = 0;
-};
-
-/// What a launch's best place may depend on.
-struct launch_class {
-  place_set candidates = 0;  ///< Those that can run this launch.
-  std::size_t table_bytes = 0;
-  std::uint64_t threads = 0;
-  bool fresh = false;
-
-  /// Counts the tables as launched, so that they are fresh only once.
-  static launch_class of(place_set candidates, std::span<const table_values> tables,
-                         std::uint64_t threads);
-};
-
-/// Automatic placement for one kernel on one device. Safe under threads.
-class tuner {
-  struct choice;
-
+/// Chooses how to run each launch of one kernel, with one list of argument types, on one device. It
+/// sorts launches into classes, carries out what each class decides, and stores what they have
+/// learnt. It never compiles or touches the disk under its lock. Safe under threads.
+class CONSTMEM_API selector {
  public:
   static constexpr std::size_t most_classes = 128;
+  static constexpr int most_builds = 96;
 
   struct subject {
     std::string kernel;
     std::string device;
-    digest identity;  ///< Changes whenever the kernel's code may have.
-    place_set risky = 0;
+    digest identity;       ///< Changes whenever the kernel's code may have.
+    place_set usable = 0;  ///< The places that the back end has.
+    place_set risky = 0;   ///< Those that can be very slow there.
   };
 
-  /// Where one launch goes. If `is_trial()`, the caller times it and calls `submit`.
-  class decision {
-   public:
-    decision(place chosen, tuner* owner = nullptr, std::shared_ptr<choice> trial = nullptr)
-        : where{chosen}, owner_{owner}, trial_{std::move(trial)} {}
-    decision(const decision&) = delete;
-    decision& operator=(const decision&) = delete;
-    ~decision();
+  /// `first` is any launch of the kernel.
+  selector(subject about, const described_launch& first, disk_cache& memory = disk_cache::shared());
+  selector(const selector&) = delete;
+  selector& operator=(const selector&) = delete;
+  ~selector();
 
-    [[nodiscard]] bool is_trial() const { return trial_ != nullptr; }
-    /// The launch has been queued, so a failure here loses only the trial.
-    void submit(double host_microseconds,
-                const std::function<std::unique_ptr<stopwatch>()>& device_time) noexcept;
-
-    const place where;
-
-   private:
-    tuner* owner_;
-    std::shared_ptr<choice> trial_;
-  };
-
-  explicit tuner(subject about, disk_cache& memory = disk_cache::shared());
-  tuner(const tuner&) = delete;
-  tuner& operator=(const tuner&) = delete;
-  ~tuner();
-
-  /// The answer once the class has settled, with no lock taken.
-  [[nodiscard]] std::optional<place> settled(const launch_class& launch) const;
-  decision choose(const launch_class& launch, bool may_try);
+  /// Launches, prepares or tunes, as the launch's mode says. If a candidate cannot run it, a safer
+  /// one does; if none can, the safest one's error is thrown.
+  void launch(launcher& back_end, const described_launch& launch);
 
   void report(std::vector<placement>& all);
   void forget();
+  /// Reads the timings that are in, and stores what has changed.
+  void save() noexcept;
 
  private:
+  using step = launch_class::step;
+
   struct timed_launch {
-    std::shared_ptr<choice> trial;
-    place where;
-    double host_microseconds;
-    std::unique_ptr<stopwatch> device_time;
+    std::shared_ptr<launch_class> kind;
+    step taken;
+    double compile_microseconds;
+    std::unique_ptr<stopwatch> timer;
   };
 
-  std::shared_ptr<choice> choice_for(const launch_class& launch);
-  void collect();
-  void finish_trial(choice& trial, place where, double microseconds);
-  void publish(const choice& decided);
-  [[nodiscard]] placement describe(const choice& each) const;
-  [[nodiscard]] digest stored_key(std::uint32_t key) const;
+  bool launch_once(launcher& back_end, const described_launch& launch);
+  void launch_pinned(launcher& back_end, const described_launch& launch, place pinned);
+  void prepare(launcher& back_end, const described_launch& launch);
+  void build(launcher& back_end, const described_launch& launch, launch_class& kind,
+             const step& next);
+  void run(launcher& back_end, const described_launch& launch,
+           const std::shared_ptr<launch_class>& kind, const step& next);
+  void announce(const launch_class& decided);
+
+  // The caller holds `lock_`.
+  std::shared_ptr<launch_class> class_of(const described_launch& launch, std::uint64_t key,
+                                         bool is_fresh);
+  void collect_timings(bool all);
+  [[nodiscard]] placement describe(const launch_class& kind) const;
 
   subject about_;
+  launch_class::rules rules_;
+  digest stored_key_;
+  std::size_t shown_table_ = 0;
+  bool has_known_part_ = false;
+  bool has_choice_ = false;
   disk_cache& memory_;
-  std::mutex lock_;
-  std::map<std::uint32_t, std::shared_ptr<choice>> choices_;
+  std::atomic<bool> pinned_place_fails_{false};
+
+  word_lock lock_;
+  std::unordered_map<std::uint64_t, std::shared_ptr<launch_class>> classes_;
   std::list<timed_launch> timed_;
   std::uint64_t clock_ = 0;
-  std::array<std::atomic<std::uint32_t>, 61> settled_{};  // By key; each holds a key and a place.
+  int classes_made_ = 0;
+  int builds_left_ = most_builds;
+  bool is_saved_ = true;
 };
 
 }  // namespace constmem::detail

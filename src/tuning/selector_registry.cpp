@@ -1,38 +1,72 @@
 #include "tuning/selector_registry.hpp"
 
-#include <array>
+#include <unistd.h>
 
+#include <array>
+#include <cstdlib>
+
+#include "support/process.hpp"
 #include "tuning/selector.hpp"
 
 namespace constmem {
 namespace detail {
+namespace {
+
+void before_exit() {
+  if (is_forked_child()) return;
+  selector_registry::get().save();
+  stop_compiling();
+}
+
+// `exit` destroys its own thread's objects before it runs any handler, so this one comes before the
+// drivers and compilers are torn down, however late they registered theirs.
+void hook_this_thread() {
+  struct hook {
+    ~hook() {
+      if (gettid() == getpid()) before_exit();
+    }
+  };
+  [[maybe_unused]] thread_local const hook installed;
+}
+
+[[maybe_unused]] const bool hooked_loading_thread = (hook_this_thread(), true);
+
+}  // namespace
 
 selector_registry& selector_registry::get() {
   static selector_registry& once = *new selector_registry;
   return once;
 }
 
-void selector_registry::add(tuner& added) {
+void selector_registry::add(selector& added) {
+  hook_this_thread();
   const std::scoped_lock locked{lock_};
-  tuners_.push_back(&added);
+  // For an `exit` from another thread.
+  [[maybe_unused]] static const int registered = std::atexit(before_exit);
+  selectors_.push_back(&added);
 }
 
-void selector_registry::remove(tuner& removed) noexcept {
+void selector_registry::remove(selector& removed) noexcept {
   const std::scoped_lock locked{lock_};
-  tuners_.remove(&removed);
+  selectors_.remove(&removed);
 }
 
 std::vector<placement> selector_registry::report() {
   const std::scoped_lock locked{lock_};
   std::vector<placement> all;
-  for (tuner* each : tuners_) each->report(all);
+  for (selector* each : selectors_) each->report(all);
   return all;
 }
 
 void selector_registry::forget() {
   const std::scoped_lock locked{lock_};
   retuned_ = true;
-  for (tuner* each : tuners_) each->forget();
+  for (selector* each : selectors_) each->forget();
+}
+
+void selector_registry::save() noexcept {
+  const std::scoped_lock locked{lock_};
+  for (selector* each : selectors_) each->save();
 }
 
 }  // namespace detail

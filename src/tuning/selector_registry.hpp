@@ -9,23 +9,24 @@
 
 namespace constmem::detail {
 
-class tuner;
+class selector;
 
-/// Every tuner of the process, for `placements` and `retune`.
+/// Every selector of the process, for `placements`, `retune` and the end of the process.
 class selector_registry {
  public:
   static selector_registry& get();
 
-  void add(tuner& added);
-  void remove(tuner& removed) noexcept;
+  void add(selector& added);
+  void remove(selector& removed) noexcept;
 
   std::vector<placement> report();
   void forget();
+  void save() noexcept;
   [[nodiscard]] bool trusts_earlier_runs() const { return !retuned_; }
 
  private:
   std::mutex lock_;
-  std::list<tuner*> tuners_;
+  std::list<selector*> selectors_;
   std::atomic<bool> retuned_{false};
 };
 

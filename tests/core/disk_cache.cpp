@@ -121,8 +121,6 @@ TEST_F(cache, a_full_or_unwritable_disk_only_makes_it_miss) {
   EXPECT_EQ(blocked.load_or_build(key(1), build), build());
 }
 
-constexpr auto idle = [](int) { return true; };
-
 TEST(memory_cache, threads_make_one_value_once_and_different_values_at_once) {
   memory_cache<int> values{8};
   std::atomic<int> started{0};
@@ -134,7 +132,7 @@ TEST(memory_cache, threads_make_one_value_once_and_different_values_at_once) {
         while (started < 2) std::this_thread::yield();  // Never ends if makers take turns.
         return std::make_unique<int>(wanted);
       };
-      EXPECT_EQ(*values.get(key(wanted), make, idle), wanted);
+      EXPECT_EQ(*values.get(key(wanted), make), wanted);
     });
   }
   threads.clear();
@@ -145,12 +143,11 @@ TEST(memory_cache, stays_under_its_cap_but_keeps_what_is_in_use) {
   memory_cache<int> values{8};
   int made = 0;
   const auto get = [&](int number) {
-    return values.get(
-        key(number), [&] { return ++made, std::make_unique<int>(number); },
-        [](int value) { return value != 1; });
+    return values.get(key(number), [&] { return ++made, std::make_unique<int>(number); });
   };
   const std::shared_ptr<int> held = get(0);
-  for (int number = 1; number < 1'000'000; ++number) get(number);
+  const std::shared_ptr<int> also_held = get(1);
+  for (int number = 2; number < 1'000'000; ++number) get(number);
   EXPECT_EQ(values.size(), 8U);
   EXPECT_EQ(*get(0) + *get(1), 1);
   EXPECT_EQ(made, 1'000'000);
@@ -158,11 +155,10 @@ TEST(memory_cache, stays_under_its_cap_but_keeps_what_is_in_use) {
 
 TEST(memory_cache, a_failure_is_not_remembered) {
   memory_cache<int> values{8};
-  EXPECT_THROW(values.get(
-                   key(1), []() -> std::unique_ptr<int> { throw std::range_error{""}; }, idle),
+  EXPECT_THROW(values.get(key(1), []() -> std::unique_ptr<int> { throw std::range_error{""}; }),
                std::range_error);
   EXPECT_EQ(values.size(), 0U);
-  EXPECT_EQ(*values.get(key(1), [] { return std::make_unique<int>(5); }, idle), 5);
+  EXPECT_EQ(*values.get(key(1), [] { return std::make_unique<int>(5); }), 5);
 }
 
 TEST(source_digest, follows_includes_to_any_depth_and_gives_up_on_macros) {
@@ -182,6 +178,36 @@ TEST(source_digest, follows_includes_to_any_depth_and_gives_up_on_macros) {
   folder.write("late.h", "");
   EXPECT_NE(of(source), second);
   EXPECT_EQ(of("#include NAME\n"), std::nullopt);
+}
+
+TEST(source_digest, sees_an_include_however_it_is_written) {
+  const scratch_directory folder;
+  const std::array directories{folder.path};
+  for (const char* source :
+       {"#inc\\\nlude \"part.h\"", "%:include <part.h>", "# /* a\n b */ include /**/ \"part.h\"",
+        "auto text = R\"(/*)\";\n#include \"part.h\"", "#import \"part.h\"",
+        "#include_next <part.h>"}) {
+    folder.write("part.h", "1");
+    const std::optional<digest> first = with_source({}, source, directories);
+    folder.write("part.h", "2");
+    EXPECT_NE(with_source({}, source, directories), first) << source;
+  }
+}
+
+TEST(source_digest, follows_a_link_to_the_neighbours_of_both_its_ends) {
+  const scratch_directory beside_link;
+  const scratch_directory beside_target;
+  fs::create_directory(beside_link.path / "inner");
+  fs::create_symlink(beside_target.write("real.h", "#include \"neighbour.h\""),
+                     beside_link.path / "inner/link.h");
+  const auto key = [&] { return with_source({}, "#include <inner/link.h>", {{beside_link.path}}); };
+  for (const fs::path& neighbour :
+       {beside_link.path / "inner/neighbour.h", beside_target.path / "neighbour.h"}) {
+    std::ofstream{neighbour} << "1";
+    const std::optional<digest> first = key();
+    std::ofstream{neighbour} << "2";
+    EXPECT_NE(key(), first) << neighbour;
+  }
 }
 
 }  // namespace

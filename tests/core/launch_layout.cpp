@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "opencl/constant_budget.hpp"
+#include "support/digest.hpp"
 #include "support/errors.hpp"
 #include "support/settings.hpp"
 #include "tuning/baked_image.hpp"
@@ -13,8 +14,8 @@ namespace constmem::detail {
 namespace {
 
 constexpr place_list list(std::initializer_list<place> places) {
-  place_list result = 0;
-  for (int index = 0; const place each : places) result = with_place(result, index++, each);
+  place_list result{};
+  for (std::size_t index = 0; const place each : places) result[index++] = each;
   return result;
 }
 
@@ -23,11 +24,11 @@ table_values of_bytes(std::size_t bytes) { return table{std::vector<char>(bytes)
 TEST(variant_plan, tables_with_a_choice_move_together_and_fixed_ones_stay) {
   const place_set tables[] = {set_of<place::shared, place::global>, set_of<place::constant>,
                               set_of<place::baked, place::shared>};
-  const variant_plans plans = plan_variants(tables, 3);
-  ASSERT_EQ(plans.count, 5);  // Two come with and without shared memory of the user's.
-  EXPECT_EQ(plans.each[0].places, list({place::global, place::constant, place::shared}));
-  EXPECT_EQ(plans.each[2].places, list({place::shared, place::constant, place::shared}));
-  EXPECT_EQ(plans.each[4].places, list({place::global, place::constant, place::baked}));
+  const auto plans = plan_places(tables, 3);
+  ASSERT_EQ(plans.count, 3U);
+  EXPECT_EQ(plans.each[0], list({place::global, place::constant, place::shared}));
+  EXPECT_EQ(plans.each[1], list({place::shared, place::constant, place::shared}));
+  EXPECT_EQ(plans.each[2], list({place::global, place::constant, place::baked}));
 }
 
 TEST(launch_layout, staged_tables_lie_aligned_after_the_users_bytes) {
@@ -35,11 +36,11 @@ TEST(launch_layout, staged_tables_lie_aligned_after_the_users_bytes) {
     char first;
   };
   const std::array tables{of_bytes(3), table<line>{line{}}.snapshot(), of_bytes(20)};
-  std::array<table_descriptor, 3> wires{};
+  std::array<std::size_t, 3> offsets{};
   const footprint needed =
-      lay_out(list({place::shared, place::shared, place::parameter}), tables, 70, wires.data());
-  EXPECT_EQ(wires[0].offset * unit_bytes, 80U);
-  EXPECT_EQ(wires[1].offset * unit_bytes, 128U);
+      lay_out(list({place::shared, place::shared, place::parameter}), tables, 70, offsets.data());
+  EXPECT_EQ(offsets[0], 80U);
+  EXPECT_EQ(offsets[1], 128U);
   EXPECT_EQ(needed.parameter, 32U);
   EXPECT_FALSE(find_shortage(needed, {32, 192, 0}, 70));
   EXPECT_THAT([&] { find_shortage(needed, {32, 191, 0}, 70).value().raise(); },
@@ -51,11 +52,11 @@ TEST(constant_budget, extras_go_to_global_memory_and_fixed_tables_come_first) {
   constexpr place_set either = set_of<place::constant, place::global>;
   constexpr place_set fixed = set_of<place::constant>;
   const constant_budget budget{64 << 10, 8};
-  EXPECT_EQ(budget.fit(0, tables, {{either, either, fixed}}),
+  EXPECT_EQ(budget.fit({}, tables, {{either, either, fixed}}),
             list({place::constant, place::global, place::constant}));
-  EXPECT_EQ((constant_budget{1 << 20, 1}.fit(0, tables, {{either, either, either}})),
+  EXPECT_EQ((constant_budget{1 << 20, 1}.fit({}, tables, {{either, either, either}})),
             list({place::constant, place::global, place::global}));
-  EXPECT_THAT(([&] { return budget.fit(0, tables, {{fixed, fixed, fixed}}); }),
+  EXPECT_THAT(([&] { return budget.fit({}, tables, {{fixed, fixed, fixed}}); }),
               fails_with<capacity_error>("92160", "65536"));
 }
 

@@ -3,10 +3,12 @@
 #include <rapidcheck.h>
 
 #include <array>
+#include <chrono>
 #include <complex>
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
 #include <thread>
 #include <vector>
 
@@ -51,6 +53,27 @@ static_assert(!is_device_copyable<derived<std::string_view>>() &&
 static_assert(!is_device_copyable<derived<std::pair<int, int*>>>() &&
               !is_device_copyable<std::reference_wrapper<int>>());
 static_assert(!is_device_copyable<derived<std::optional<holding<int*>>>>());
+
+struct with_pointer {
+  const float* values;
+};
+struct with_two_pointers {
+  int* first;
+  int* second;
+};
+template <class T, int Count>
+class fixed_list {
+  T each_[Count];
+};
+static_assert(!is_device_copyable<derived<std::pair<int, with_pointer>>>() &&
+              !is_device_copyable<with_two_pointers>());
+static_assert(!is_device_copyable<std::tuple<int, std::optional<with_pointer>>>());
+static_assert(!is_device_copyable<std::optional<std::array<int*, 2>>>() &&
+              !is_device_copyable<fixed_list<with_pointer, 2>>());
+static_assert(!is_device_copyable<std::pair<int, std::string_view>>());
+static_assert(is_device_copyable<std::pair<int, derived<float>>>() &&
+              is_device_copyable<fixed_list<float, 2>>());
+static_assert(is_device_copyable<std::chrono::seconds>());
 
 tree random_tree(int depth) {
   tree made{*rc::gen::arbitrary<int>(), *rc::gen::arbitrary<std::string>(), {}};

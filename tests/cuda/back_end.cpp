@@ -43,7 +43,10 @@ class cuda_back_end final : public back_end {
   constmem::usage_report usage() override { return constmem::usage(); }
 
   std::size_t limit_of(const std::string& form) override {
-    if (form == "automatic" || form == "global" || form == "lambda" || form == "jit") return 0;
+    for (const char* unlimited : {"plain", "choice", "pointer_kernel", "tuned", "known_extents",
+                                  "global", "lambda", "jit"}) {
+      if (form == unlimited) return 0;
+    }
     if (form == "bind") return checker::symbol_bytes;
     if (form.ends_with("baked")) return std::size_t{64} << 10;
     if (form != "parameter" && form != "shared") return usage().capacity;

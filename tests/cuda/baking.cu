@@ -1,11 +1,11 @@
 // Built with -fmad=false and -ftz=true.
 
+#include <constmem/cache.hpp>
+
 #include <thread>
 
-#include "cache/disk_cache.hpp"
 #include "cuda/checker.cuh"
 #include "cuda/fixture.hpp"
-#include "cuda/modules/context.hpp"
 
 namespace {
 
@@ -18,7 +18,7 @@ using cuda::std::span;
 using testing::ElementsAre;
 using baking = gpu_test;
 
-std::size_t entries_on_disk() { return constmem::detail::disk_cache::shared().entries().size(); }
+std::size_t entries_on_disk() { return constmem::cache_usage().entries; }
 
 __device__ void arithmetic(span<const float> values, float x, float tiny, float* out) {
   out[0] = x * values[0] + values[1];
@@ -42,11 +42,19 @@ __device__ void counts(span<const int> values) { atomicAdd(&counter, values[0]);
 __device__ void scales(span<const int> values, int* out) { *out = coefficient * values[0]; }
 __device__ void stores(span<const int> values) { results[0] = values[0]; }
 
-TEST_F(baking, never_duplicates_a_users_variable_silently) {
-  const auto baked = placed<place::baked>(table{1});
-  EXPECT_THAT([&] { constmem::launch<counts>({1, 1}, baked); }, fails_with("counter"));
-  EXPECT_THAT([&] { constmem::launch<scales>({1, 1}, baked, nullptr); }, fails_with("coefficient"));
-  EXPECT_THAT([&] { constmem::launch<stores>({1, 1}, baked); }, fails_with("results"));
+TEST_F(baking, never_duplicates_a_users_variable) {
+  const auto baked = placed<place::baked>(table{3});
+  const device_array<int> out{1};
+  int value = 5;
+  must(cudaMemcpyToSymbol(coefficient, &value, sizeof value));
+  results.resize(1);
+  constmem::launch<counts>({1, 2}, baked);
+  constmem::launch<scales>({1, 1}, baked, out.get());
+  constmem::launch<stores>({1, 1}, baked);
+  must(cudaMemcpyFromSymbol(&value, counter, sizeof value));
+  EXPECT_EQ(value, 6);
+  EXPECT_THAT(out.read(), ElementsAre(15));
+  EXPECT_THAT(results.to_host(), ElementsAre(3));
 }
 
 template <int Factor>
@@ -98,7 +106,10 @@ TEST_F(baking, unloads_old_modules_but_none_that_a_graph_needs) {
     run(value % 8, out.get() + 1);
     EXPECT_THAT(out.read(), ElementsAre(0, 2 * (value % 8)));
   }
-  EXPECT_LE(constmem::detail::cuda::context::current().modules.size(), 4U);
+  // With no entry on disk, only a module that was unloaded has to be built again.
+  constmem::clear_cache();
+  for (int value = 0; value < 8; ++value) run(value, out.get() + 1);
+  EXPECT_GE(entries_on_disk(), 4U);
   work.replay(stream);
   EXPECT_EQ(out.read().front(), 1000);
 }

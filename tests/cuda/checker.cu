@@ -23,6 +23,11 @@ __global__ void of_constant_span(constmem::constant_span<int> values, expectatio
   of_span(values, expected, counts, spin);
 }
 
+__global__ void of_pointer(const int* values, expectation expected, tally* counts, int spin) {
+  wait_for(spin);
+  check(values, -1, expected, counts);
+}
+
 __global__ void wait_for_flag(volatile int* flag) {
   constexpr long long ten_seconds = 20'000'000'000;
   const long long until = clock64() + ten_seconds;
@@ -57,7 +62,12 @@ void launch(const std::string& form, cudaStream_t stream, const promises::number
   const auto run = [&](const auto& values) {
     constmem::launch<of_span>(config, values, expected, counts, spin);
   };
-  if (form == "automatic") return run(table);
+  if (form == "plain") return run(table);
+  if (form == "choice") return run(placed<place::global, place::shared, place::parameter>(table));
+  if (form == "tuned") return run(constmem::tuned(table));
+  if (form == "known_extents") return run(constmem::known_extents(table));
+  if (form == "pointer_kernel")
+    return constmem::launch(of_pointer, config, table, expected, counts, spin);
   if (form == "constant") return run(placed<place::constant>(table));
   if (form == "parameter") return run(placed<place::parameter>(table));
   if (form == "shared") return run(placed<place::shared>(table));
@@ -80,6 +90,9 @@ void launch(const std::string& form, cudaStream_t stream, const promises::number
   }
   static const auto run_time = constmem::jit::program{run_time_source}.kernel("check");
   if (form == "jit") return constmem::launch(run_time, config, table, expected, counts, spin);
+  if (form == "jit_choice")
+    return constmem::launch(run_time, config, placed<place::global, place::shared>(table), expected,
+                            counts, spin);
   if (form == "jit_constant")
     return constmem::launch(run_time, config, placed<place::constant>(table), expected, counts,
                             spin);
@@ -91,9 +104,11 @@ void launch(const std::string& form, cudaStream_t stream, const promises::number
 }  // namespace checker
 
 std::vector<promises::form> promises::forms() {
-  return {{"automatic"},    {"constant"},    {"parameter"},      {"shared"}, {"global"},
-          {"kernel"},       {"bind"},        {"lambda"},         {"lease"},  {"jit"},
-          {"jit_constant"}, {"baked", true}, {"jit_baked", true}};
+  return {
+      {"plain"},       {"choice"},         {"pointer_kernel"}, {"tuned"},  {"known_extents", true},
+      {"constant"},    {"parameter"},      {"shared"},         {"global"}, {"kernel"},
+      {"bind"},        {"lambda"},         {"lease"},          {"jit"},    {"jit_constant"},
+      {"baked", true}, {"jit_baked", true}};
 }
 
 stream_pause::stream_pause() {

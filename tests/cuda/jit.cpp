@@ -2,7 +2,7 @@
 
 #include <constmem/cuda/jit.hpp>
 
-#include "cuda/modules/context.hpp"
+#include "cuda/driver_api.hpp"
 #include "support/errors.hpp"
 #include "support/places.hpp"
 #include "support/rebuilds.hpp"
@@ -11,29 +11,25 @@
 namespace constmem {
 namespace {
 
-using detail::cuda::check;
-using detail::cuda::driver;
-
 class jit_program : public testing::Test {
  protected:
   void SetUp() override {
+    CUcontext context = nullptr;
     try {
-      driver();
-    } catch (const error& failure) {
+      if (driver_library() == nullptr) GTEST_SKIP() << "no driver";
+      DRIVER(cuInit, 0U);
+    } catch (const std::exception& failure) {
       GTEST_SKIP() << failure.what();
     }
-    CUcontext context = nullptr;
-    check(driver().cuDevicePrimaryCtxRetain(&context, 0), "starting");
-    check(driver().cuCtxSetCurrent(context), "starting");
-    out = detail::cuda::context::current().device.allocate(sizeof(float));
+    DRIVER(cuDevicePrimaryCtxRetain, &context, 0);
+    DRIVER(cuCtxSetCurrent, context);
+    DRIVER(cuMemAlloc, &out, sizeof(float));
   }
 
   [[nodiscard]] float result() const {
     float value = 0;
-    detail::cuda::context::current().device.wait_for_all();
-    detail::cuda::context::current().device.download(std::as_writable_bytes(std::span{&value, 1}),
-                                                     out);
-    detail::cuda::context::current().device.clear(out, sizeof value);
+    DRIVER(cuMemcpyDtoH, &value, out, sizeof value);
+    DRIVER(cuMemsetD32, out, 0U, std::size_t{1});
     return value;
   }
 

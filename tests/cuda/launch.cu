@@ -20,6 +20,10 @@ using promises::run_of;
 using testing::ElementsAre;
 using launch = checked_gpu_test;
 
+auto anywhere(table<int> values) {
+  return placed<place::global, place::shared, place::parameter>(std::move(values));
+}
+
 struct alignas(128) line {
   int value;
 };
@@ -279,7 +283,7 @@ TEST_F(launch, blocks_of_1024_threads_run_whatever_registers_each_place_needs) {
   for (unsigned step = 0; step < 256; ++step) expected = expected * 3 + step % 128;
   for (int round = 0; round < 60; ++round) {
     out.assign({0});
-    constmem::launch<hungry>({1, 1024}, values, out.get(), 2);
+    constmem::launch<hungry>({1, 1024}, anywhere(values), out.get(), 2);
     ASSERT_THAT(out.read(), ElementsAre(expected));
   }
 }
@@ -301,7 +305,8 @@ TEST_F(launch, a_cooperative_launch_skips_places_that_would_not_fit_the_device) 
   for (int round = 0; round < 40; ++round) {
     const int blocks = multiprocessors * (round % 2 == 0 ? 1 : 8);
     out.assign({0, 0});
-    constmem::launch<whole_grid>({blocks, 64, nullptr, 0, {cooperative}}, ones, out.get());
+    constmem::launch<whole_grid>({blocks, 64, nullptr, 0, {cooperative}}, anywhere(ones),
+                                 out.get());
     ASSERT_THAT(out.read(), ElementsAre(blocks, blocks));
   }
 }
@@ -316,7 +321,8 @@ TEST_F(launch, programmatic_dependent_launches_are_never_timed) {
   const owned_stream stream;
   constmem::retune();
   for (int first = 0; first < 40; ++first) {
-    constmem::launch<checker::of_span>({1, 32, stream, 0, {overlapped}}, table{run_of(first, 9)},
+    constmem::launch<checker::of_span>({1, 32, stream, 0, {overlapped}},
+                                       anywhere(table{run_of(first, 9)}),
                                        promises::expectation{first, 9}, count_one(), 0);
     if (first % 4 == 0) stream.finish();
   }

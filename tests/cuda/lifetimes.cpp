@@ -6,14 +6,12 @@
 
 #include <thread>
 
-#include "cuda/driver/driver.hpp"
-#include "cuda/driver/shared_library.hpp"
+#include "cuda/driver_api.hpp"
 #include "cuda/fixture.hpp"
 
 namespace {
 
 using constmem::detail::lease_state;
-using constmem::detail::cuda::driver;
 using promises::numbers;
 using promises::run_of;
 using promises::tally;
@@ -27,32 +25,6 @@ void expect_right_in_every_form(const numbers& table) {
     checker::launch(each.name, stream.get(), table, expected, counts.get());
   EXPECT_EQ(counts.read().front(), (tally{static_cast<unsigned>(promises::forms().size()), 0}));
 }
-
-CUcontext current_context() {
-  CUcontext context = nullptr;
-  driver().cuCtxGetCurrent(&context);
-  return context;
-}
-
-/// A context beside the runtime's own, current while this lives.
-class second_context {
- public:
-  second_context() {
-    CUresult (*create)(CUcontext*, unsigned, CUdevice) = nullptr;
-    const constmem::detail::cuda::shared_library library{"libcuda.so.1", "no driver"};
-    library.find(create, "cuCtxCreate_v2");
-    library.find(destroy_, "cuCtxDestroy_v2");
-    constmem::detail::cuda::check(create(&handle, 0, 0), "creating a context");
-  }
-  second_context(const second_context&) = delete;
-  second_context& operator=(const second_context&) = delete;
-  ~second_context() { destroy_(handle); }
-
-  CUcontext handle = nullptr;
-
- private:
-  CUresult (*destroy_)(CUcontext) = nullptr;
-};
 
 std::size_t free_device_bytes() {
   std::size_t free = 0;
@@ -100,6 +72,18 @@ TEST_F(lifetimes, after_a_reset_tables_are_uploaded_again_and_old_leases_throw) 
     EXPECT_EQ(constmem::usage().uploads, 0U);
     EXPECT_THAT([&] { return held.view(); }, fails_with("reset"));
   }
+}
+
+TEST_F(lifetimes, contexts_that_are_destroyed_keep_no_large_table) {
+  const numbers large{run_of(0, 64 << 20)};
+  const std::size_t free_before = free_device_bytes();
+  for (int round = 0; round < 3; ++round) {
+    const second_context passing;
+    const device_array<tally> counts{1};
+    checker::launch("plain", nullptr, large, {0, 64 << 20}, counts.get());
+    EXPECT_EQ(counts.read().front(), (tally{1, 0}));
+  }
+  EXPECT_GT(free_device_bytes() + (128 << 20), free_before);
 }
 
 TEST_F(lifetimes, a_new_thread_needs_no_runtime_call_first) {

@@ -9,7 +9,7 @@ namespace {
 using promises::numbers;
 using promises::run_of;
 
-class automatic : public checked_gpu_test {
+class choice : public checked_gpu_test {
  protected:
   void SetUp() override {
     checked_gpu_test::SetUp();
@@ -25,7 +25,7 @@ class automatic : public checked_gpu_test {
   }
 };
 
-TEST_F(automatic, times_each_candidate_then_settles_and_stops) {
+TEST_F(choice, times_each_candidate_then_settles_and_stops) {
   const owned_stream stream;
   const numbers table{run_of(0, 64)};
   const auto launch_many = [&](const char* form) {
@@ -35,26 +35,26 @@ TEST_F(automatic, times_each_candidate_then_settles_and_stops) {
     }
     return timed_launches();
   };
-  const int timed = launch_many("automatic");
-  EXPECT_EQ(launch_many("automatic"), timed);
+  const int timed = launch_many("choice");
+  EXPECT_EQ(launch_many("choice"), timed);
   const std::vector<constmem::placement> all = constmem::placements();
   const auto steady = std::ranges::find(all, false, &constmem::placement::fresh);
   ASSERT_NE(steady, all.end());
   EXPECT_TRUE(steady->settled);
   EXPECT_EQ(steady->timings.size(), 3U);
   EXPECT_THAT(steady->kernel, testing::StartsWith("checker::of_span"));
-  EXPECT_GT(launch_many("jit"), timed);
+  EXPECT_GT(launch_many("jit_choice"), timed);
 }
 
-TEST_F(automatic, makes_no_trial_under_capture) {
+TEST_F(choice, makes_no_trial_under_capture) {
   const owned_stream stream;
   const captured_graph work{stream, [&] {
                               for (int round = 0; round < 50; ++round)
-                                check("automatic", stream, round, 64);
+                                check("choice", stream, round, 64);
                             }};
   work.replay(stream);
   stream.finish();
-  check("automatic", stream, 0, 64);
+  check("choice", stream, 0, 64);
   EXPECT_EQ(timed_launches(), 0);
 }
 

@@ -1,5 +1,6 @@
 // soak [LAUNCHES]: 32 threads launch tables that add up to ten times the arena, mixed with graphs
-// and leases. Each launch checks its own values. Fails on a wrong value or on growing memory.
+// and leases, four of them in green contexts. Each launch checks its own values. Fails on a wrong
+// value or on growing memory.
 
 #include <constmem/cuda/usage.hpp>
 
@@ -13,6 +14,7 @@
 #include <random>
 #include <thread>
 
+#include "cuda/driver_api.hpp"
 #include "cuda/gpu_test.hpp"
 
 namespace {
@@ -31,13 +33,18 @@ class worker {
   }
 
   void launch_one() {
-    static const std::array<std::string, 12> forms{
-        "constant",  "constant",  "constant", "kernel", "kernel",       "lambda",
-        "automatic", "parameter", "shared",   "global", "jit_constant", "constant"};
+    static const std::array<std::string, 14> forms{
+        "constant", "constant", "constant",  "kernel", "kernel", "lambda",       "plain",
+        "choice",   "tuned",    "parameter", "shared", "global", "jit_constant", "constant"};
     entry& chosen = tables_[random_() % tables_.size()];
     const auto choice = random_() % 1000;
     if (choice < 200) renew(chosen);
     if (choice == 0) capture();
+    // These keep their values and their size, so that their code is built once.
+    if (choice % 100 == 7) {
+      return checker::launch(choice < 500 ? "tuned" : "known_extents", stream_.get(), steady_,
+                             {5, 7}, counts_);
+    }
     if (choice >= 950 && graph_) return graph_->replay(stream_);
     const std::string& form = choice % 50 == 1    ? lease_
                               : choice % 100 == 2 ? bind_
@@ -46,7 +53,7 @@ class worker {
       checker::launch(form, stream_.get(), chosen.table, chosen.expected, counts_);
     } catch (const constmem::capacity_error&) {
       ++refusals;  // The other threads' leases and graphs have the room just now.
-      checker::launch("automatic", stream_.get(), chosen.table, chosen.expected, counts_);
+      checker::launch("plain", stream_.get(), chosen.table, chosen.expected, counts_);
     }
   }
 
@@ -87,6 +94,7 @@ class worker {
 
   const std::string lease_ = "lease";
   const std::string bind_ = "bind";
+  const numbers steady_{promises::run_of(5, 7)};
   std::minstd_rand random_;
   promises::tally* counts_;
   owned_stream stream_;
@@ -117,13 +125,17 @@ bool soak(long launches) {
   threads.reserve(thread_count);
   for (unsigned seed = 1; seed <= thread_count; ++seed) {
     threads.emplace_back([&, seed] {
-      worker own{seed, counts.get()};
-      for (int phase = 0; phase < phases; ++phase) {
-        for (long step = 0; step < each_phase; ++step) own.launch_one();
-        own.finish();
-        phase_end.arrive_and_wait();
-        phase_end.arrive_and_wait();
-      }
+      const auto work = [&] {
+        worker own{seed, counts.get()};
+        for (int phase = 0; phase < phases; ++phase) {
+          for (long step = 0; step < each_phase; ++step) own.launch_one();
+          own.finish();
+          phase_end.arrive_and_wait();
+          phase_end.arrive_and_wait();
+        }
+      };
+      // A green context may be current in only one thread at a time.
+      seed % 8 == 0 ? green_context{seed / 8}.run(work) : work();
     });
   }
   for (int phase = 1; phase <= phases; ++phase) {

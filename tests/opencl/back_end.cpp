@@ -64,7 +64,11 @@ class opencl_stream final : public stream {
     };
     const auto built = objects_.program.kernel("placed");
     if (form == "kernel") return run(kernel_, table);
-    if (form == "automatic") return run(built, table);
+    if (form == "plain") return run(built, table);
+    if (form == "choice")
+      return run(built, placed<place::constant, place::shared, place::global>(table));
+    if (form == "tuned") return run(built, constmem::tuned(table));
+    if (form == "known_extents") return run(built, constmem::known_extents(table));
     if (form == "constant") return run(built, placed<place::constant>(table));
     if (form == "shared") return run(built, placed<place::shared>(table));
     if (form == "global") return run(built, placed<place::global>(table));
@@ -108,6 +112,7 @@ class opencl_stream final : public stream {
 class opencl_back_end final : public back_end {
  public:
   explicit opencl_back_end(shared_objects& objects) : objects_{objects} {
+    leases_share_room = false;
     has_threads = !is_oclgrind(objects_.device);
     slowness = !has_threads ? 100 : std::getenv("CONSTMEM_TEST_LIGHT") != nullptr ? 20 : 1;
   }
@@ -136,7 +141,9 @@ class opencl_back_end final : public back_end {
   constmem::usage_report usage() override { return opencl::usage(queues_.front().queue); }
 
   std::size_t limit_of(const std::string& form) override {
-    if (form == "automatic" || form == "global") return 0;
+    if (form == "plain" || form == "choice" || form == "tuned" || form == "known_extents" ||
+        form == "global")
+      return 0;
     if (form == "shared")
       return objects_.device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>() - local_bytes();
     return form == "baked" ? std::size_t{64} << 10 : usage().capacity;
@@ -157,8 +164,8 @@ class opencl_back_end final : public back_end {
 }  // namespace
 
 std::vector<form> forms() {
-  return {{"kernel"}, {"lease"},  {"automatic"},  {"constant"},
-          {"shared"}, {"global"}, {"baked", true}};
+  return {{"kernel"},   {"lease"},  {"plain"},  {"choice"},     {"tuned"}, {"known_extents", true},
+          {"constant"}, {"shared"}, {"global"}, {"baked", true}};
 }
 
 std::unique_ptr<back_end> make_back_end() {

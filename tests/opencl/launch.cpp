@@ -219,6 +219,48 @@ TEST_F(user_kernel, a_forked_child_can_drop_tables_but_not_launch) {
   EXPECT_EQ(status, 0);
 }
 
+TEST_F(user_kernel, only_the_leases_of_one_kernel_must_fit_together) {
+  const std::size_t limit = opencl::usage(queue).capacity;
+  const table part{std::vector(limit / 8 * 5 / sizeof(int), 2)};
+  const char* source = "kernel void run(constant int* a, constant int* b) {}";
+  const cl::Kernel one = build(source);
+  const cl::Kernel other = build(source);
+  const opencl::lease first{part, queue};
+  opencl::lease second{part, queue};
+  EXPECT_EQ(opencl::usage(queue).used, limit / 4 * 5);
+  first.set_arg(one, 0);
+  second.set_arg(other, 0);
+  EXPECT_THAT([&] { second.set_arg(one, 1); },
+              fails_with<capacity_error>(std::to_string(limit / 8 * 3)));
+  second.set_arg(one, 0);
+  second.release();
+  first.set_arg(one, 1);
+  EXPECT_THAT(([&] { opencl::lease{table{std::vector<char>(limit + 1)}, queue}; }),
+              fails_with<capacity_error>(std::to_string(limit)));
+}
+
+TEST_F(user_kernel, old_versions_behind_a_busy_queue_stop_the_host_at_their_limit) {
+  if (is_oclgrind(device)) GTEST_SKIP() << "it runs a queue only on the calling thread";
+  const cl::Kernel kernel =
+      build("kernel void run(global const int* t, global int* out) { *out += t[0]; }");
+  const cl::Buffer out = buffer_of<int>({0});
+  table large{std::vector(8 << 20, 0)};
+  cl::UserEvent gate{context};
+  std::atomic<int> launched{0};
+  std::jthread launcher{[&] {
+    for (; launched < 12; ++launched) {
+      large.update(0, {launched.load()});
+      opencl::launch(kernel, {queue, 1, {}, {gate}}, large, out);
+    }
+  }};
+  while (launched < 8) std::this_thread::yield();
+  std::this_thread::sleep_for(std::chrono::milliseconds{300});
+  EXPECT_EQ(launched, 8);
+  gate.setStatus(CL_COMPLETE);
+  launcher.join();
+  EXPECT_THAT(read<int>(out), testing::ElementsAre(66));
+}
+
 TEST_F(user_kernel, a_table_and_a_lease_may_outlive_main) {
   const auto leave = [&] {
     static const table values{1};

@@ -80,7 +80,7 @@ TEST_F(program, tables_past_the_constant_size_go_to_global_memory) {
               fails_with<capacity_error>("constant memory"));
 }
 
-TEST_F(program, automatic_placement_keeps_the_queues_order_and_settles) {
+TEST_F(program, a_choice_of_places_keeps_the_queues_order_and_settles) {
   const opencl::program built{
       context,
       "kernel void run(CONSTMEM_TABLE(int, t), global uint* out) { *out = *out * 3 + t[0]; }"};
@@ -89,7 +89,8 @@ TEST_F(program, automatic_placement_keeps_the_queues_order_and_settles) {
   unsigned expected = 0;
   retune();
   for (int round = 0; round < 600; ++round, expected = expected * 3 + 1) {
-    opencl::launch(built.kernel("run"), {queue, 1, 1}, one, out);
+    opencl::launch(built.kernel("run"), {queue, 1, 1},
+                   placed<place::constant, place::shared, place::global>(one), out);
     if (round % 3 != 0) continue;
     ASSERT_THAT(read<unsigned>(out), ElementsAre(expected * 3 + 1));
   }
@@ -105,7 +106,9 @@ TEST_F(program, a_place_that_does_not_compile_is_skipped) {
   const cl::Buffer out = buffer_of<int>({0});
   const table one{1};
   for (int round = 0; round < 30; ++round)
-    opencl::launch(built.kernel("run"), {queue, 1}, one, out).wait();
+    opencl::launch(built.kernel("run"), {queue, 1},
+                   placed<place::constant, place::shared, place::global>(one), out)
+        .wait();
   EXPECT_THAT(read<int>(out), ElementsAre(30));
 }
 
@@ -144,6 +147,133 @@ TEST_F(program, misuse_names_its_cause) {
               fails_with("'taps' as float"));
   EXPECT_THAT([&] { opencl::launch(built.kernel("run"), {queue, 1}, table{1.0}, out); },
               fails_with("'taps' as float"));
+}
+
+TEST_F(program, a_plain_table_is_never_tried_anywhere) {
+  const opencl::program built{
+      context, "kernel void run(CONSTMEM_TABLE(int, t), global int* out) { *out += t[0]; }"};
+  const cl::Buffer out = buffer_of<int>({0});
+  retune();
+  const std::size_t entries = cache_entries();
+  for (int round = 0; round < 100; ++round)
+    opencl::launch(built.kernel("run"), {queue, 1}, table{1}, out).wait();
+  EXPECT_THAT(read<int>(out), ElementsAre(100));
+  EXPECT_THAT(placements(), testing::IsEmpty());
+  EXPECT_EQ(cache_entries(), entries);
+}
+
+TEST_F(program, the_compiler_is_asked_for_a_tables_element_type) {
+  const opencl::program built{context, R"(
+    typedef long wide;
+    typedef float real;
+    #define INDEX unsigned int
+    typedef struct { int a, b; } pair;
+    kernel void run(CONSTMEM_TABLE(wide, w), CONSTMEM_TABLE(real, r), CONSTMEM_TABLE(INDEX, i), CONSTMEM_TABLE(pair, p), global int* out) {
+      *out = w[0] + r[0] + i[0] + p[0].b;
+    })"};
+  const cl::Buffer out = buffer_of<int>({0});
+  const auto run = [&](const auto&... tables) {
+    opencl::launch(built.kernel("run"), {queue, 1}, tables..., out);
+  };
+  const table<std::array<int, 2>> pairs{std::array{0, 4000}};
+  run(table{1L}, table{20.0F}, table{300U}, pairs);
+  EXPECT_THAT(read<int>(out), ElementsAre(4321));
+  EXPECT_THAT([&] { run(table{1}, table{20.0F}, table{300U}, pairs); }, fails_with("'w'", "int32"));
+  EXPECT_THAT([&] { run(table{1.0}, table{20.0F}, table{300U}, pairs); },
+              fails_with("'w'", "float64"));
+  EXPECT_THAT([&] { run(table{1L}, table{20}, table{300U}, pairs); }, fails_with("'r'"));
+  EXPECT_THAT([&] { run(table{1L}, table{20.0F}, table{3.0F}, pairs); }, fails_with("'i'"));
+  EXPECT_THAT([&] { run(table{1L}, table{20.0F}, table{300U}, table{1}); }, fails_with("'p'"));
+}
+
+TEST_F(program, source_that_only_the_preprocessor_can_read_runs_in_every_place) {
+  const opencl::program built{context, R"(
+    #if 0
+    It's prose (with CONSTMEM_TABLE(no, such) in it, and no end.
+    #endif
+    #define NAMED(type) run_##type
+    kernel void NAMED(int)(
+    #ifdef WIDE
+        CONSTMEM_TABLE(no_such_type, t), CONSTMEM_TABLE(long, more),
+    #else
+        CONSTMEM_TABLE(int, t),
+    #endif
+        int at, global int* out) { *out = t[at]; })"};
+  in_each_opencl_place([&](auto where) {
+    const cl::Buffer out = buffer_of<int>({0});
+    opencl::launch(built.kernel("run_int"), {queue, 1}, placed<where()>(table{3, 4}), known(1),
+                   out);
+    EXPECT_THAT(read<int>(out), ElementsAre(4));
+  });
+}
+
+struct settings {
+  int mode;
+  int seed;
+};
+
+constexpr const char* with_settings = R"(
+  typedef struct { int mode, seed; } settings;
+  kernel void run(CONSTMEM_TABLE(int, t), CONSTMEM_TABLE(settings, given), const int count, float scale, global int* out) {
+    int sum = given->seed;
+    for (int k = 0; k < count; ++k) sum += given->mode * t[k % CONSTMEM_SIZE(t)];
+    *out = sum * scale;
+  })";
+
+TEST_F(program, known_parts_cost_one_build_each_and_the_rest_none) {
+  const opencl::program built{context, with_settings};
+  const cl::Buffer out = buffer_of<int>({0});
+  const auto builds_for = [&](const table<int>& values, settings given, int count, float scale,
+                              int expected) {
+    const std::size_t before = cache_entries();
+    opencl::launch(built.kernel("run"), {queue, 1}, known_extents(values),
+                   known<&settings::mode>(record{given}), known(count), known(scale), out);
+    EXPECT_THAT(read<int>(out), ElementsAre(expected));
+    return cache_entries() - before;
+  };
+  builds_for({1, 2}, {1, 0}, 3, 1, 4);
+  EXPECT_EQ(builds_for({2, 2}, {1, 10}, 3, 1, 16), 0U);
+  EXPECT_EQ(builds_for({2, 2, 5}, {1, 10}, 3, 1, 19), 1U);
+  EXPECT_EQ(builds_for({2, 2, 5}, {2, 10}, 3, 1, 28), 1U);
+  EXPECT_EQ(builds_for({2, 2, 5}, {2, 10}, 1, 1, 14), 1U);
+  EXPECT_EQ(builds_for({2, 2, 5}, {2, 10}, 1, -2, -28), 1U);
+}
+
+TEST_F(program, tune_settles_and_later_changes_stay_right) {
+  const opencl::program built{context, with_settings};
+  const cl::Buffer out = buffer_of<int>({0});
+  retune();
+  opencl::tune(built.kernel("run"), {queue, 1, 1}, tuned(table{1, 2}), record{settings{1, 0}}, 3,
+               1.0F, out);
+  EXPECT_THAT(read<int>(out), ElementsAre(4));
+  EXPECT_THAT(placements().at(0).timings, testing::SizeIs(testing::Ge(4U)));
+  for (int round = 0; round < 300; ++round) {
+    const int value = round / 100;
+    opencl::launch(built.kernel("run"), {queue, 1, 1}, tuned(table{1, value}),
+                   record{settings{1, round / 150}}, 3, 1.0F, out);
+    ASSERT_THAT(read<int>(out), ElementsAre(2 + value + round / 150));
+  }
+}
+
+TEST_F(program, stores_nothing_for_options_that_may_name_other_files) {
+  const scratch_directory headers;
+  for (const int part : {1, 2}) {
+    const std::string forced =
+        headers.write("forced.h", "#define PART " + std::to_string(part) + "\n");
+    const std::size_t entries = cache_entries();
+    std::optional<opencl::program> built;
+    try {
+      built.emplace(context,
+                    "kernel void run(CONSTMEM_TABLE(int, t), global int* out) { *out = PART; }",
+                    "-include " + forced);
+    } catch (const build_error&) {
+      GTEST_SKIP() << "this driver has no -include";
+    }
+    const cl::Buffer out = buffer_of<int>({0});
+    opencl::launch(built->kernel("run"), {queue, 1}, known(table{1}), out);
+    EXPECT_THAT(read<int>(out), ElementsAre(part));
+    EXPECT_EQ(cache_entries(), entries);
+  }
 }
 
 TEST_F(program, is_built_again_when_any_input_changes_and_only_then) {

@@ -75,6 +75,7 @@ class back_end {
   /// Divides the counts, on a device that is slow or that cannot overlap work.
   int slowness = 1;
   bool has_threads = true;
+  bool leases_share_room = true;
 };
 
 std::vector<form> forms();

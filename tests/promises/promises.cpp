@@ -1,5 +1,7 @@
 // The promises, tested once for every launch form of every back end.
 
+#include <constmem/placements.hpp>
+
 #include <atomic>
 #include <thread>
 
@@ -54,6 +56,7 @@ class promise : public on_device, public testing::WithParamInterface<form> {
       launch_new(round < 4 ? *first : *second, round % 2, count);
     first->finish();
     second->finish();
+    if (name() == "tuned") constmem::retune();  // Or a module would be loaded at some later launch.
   }
 
   template <class Body>
@@ -161,6 +164,7 @@ TEST_P(promise, an_unchanged_table_is_not_uploaded_again) {
     }
     return device->usage().uploads;
   };
+  if (name() == "tuned") constmem::retune();
   const std::uint64_t after_first = launch_some();
   EXPECT_EQ(launch_some(), after_first);
 }
@@ -198,6 +202,7 @@ INSTANTIATE_TEST_SUITE_P(, promise, testing::ValuesIn(forms()),
 using leases = on_device;
 
 TEST_F(leases, usage_follows_them_and_a_refusal_loses_nothing) {
+  if (!device->leases_share_room) GTEST_SKIP() << "the limit is for one buffer";
   const std::size_t capacity = device->usage().capacity;
   const std::size_t quarter = capacity / 4;
   std::vector<std::shared_ptr<void>> held;

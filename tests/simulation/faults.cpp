@@ -7,7 +7,7 @@
 #include <new>
 
 #include "simulation/rig.hpp"
-#include "support/host_memory.hpp"
+#include "support/public_call.hpp"
 
 namespace {
 

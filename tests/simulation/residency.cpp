@@ -293,6 +293,77 @@ TEST_F(residency, a_launch_that_only_binds_an_unchanged_symbol_costs_one_event) 
   EXPECT_EQ(device.records(), before + 1);
 }
 
+TEST_F(residency, a_symbol_is_bound_as_before_once_the_graph_that_bound_it_is_gone) {
+  const words table{pattern(kib, 1)};
+  const stream_info captured = device.begin_capture(first);
+  launch(captured, {}, 0, {words{pattern(kib, 2)}.snapshot()});
+  auto graph = device.end_capture(captured);
+  launch(first, {}, 0, {table.snapshot()});
+  device.replay(graph, second);
+  graph = nullptr;
+  device.settle();
+  launch(first, {}, 0, {table.snapshot()});
+  device.settle();
+  device.hold(first);
+  launch(first, {}, 0, {table.snapshot()});
+  launch(second, {}, 0, {table.snapshot()});
+  EXPECT_TRUE(device.settle(&second));
+}
+
+TEST_F(residency, a_large_table_that_dies_in_flight_is_freed_by_any_later_launches) {
+  const words small{pattern(kib, 1)};
+  const std::vector<std::function<void()>> later{[&] { launch_global(second, small); },
+                                                 [&] { launch(second, small); },
+                                                 [&] { state.collect_if_due(); }};
+  for (const auto& each : later) {
+    device.hold(first);
+    launch_global(first, words{pattern(32 * mib, 2)});
+    device.hold(first, false);
+    device.settle();
+    for (int round = 0; round < 64; ++round) each();
+    EXPECT_LT(device.allocated_bytes(), 32 * mib);
+  }
+}
+
+TEST_F(residency, tables_that_only_graphs_hold_cost_other_launches_no_search) {
+  const stream_info captured = device.begin_capture(first);
+  for (std::uint32_t tag = 0; tag < 3000; ++tag) {
+    const words dropped{pattern(kib, tag)};
+    launch_global(captured, dropped);
+  }
+  auto graph = device.end_capture(captured);
+  EXPECT_EQ(state.usage().device_bytes, constmem::detail::global_heap::slab_bytes);
+  EXPECT_FALSE(state.has_garbage());
+  graph = nullptr;
+  launch_global(first, words{pattern(16, 1)});
+  EXPECT_TRUE(state.has_garbage());
+}
+
+TEST_F(residency, the_rows_of_a_table_are_not_uploaded_again) {
+  for (const int columns : {1, 4, 300}) {
+    constmem::table<std::uint32_t, 3> cube{pattern(40'000 * static_cast<std::size_t>(columns), 1),
+                                           {100, 100, columns}};
+    const auto launch_rows = [&] {
+      const std::uint64_t before = state.usage().uploads;
+      for (std::size_t row = 0; row < 10'000; ++row)
+        launch_global(first, decltype(cube){cube}.row(row / 100).row(row % 100));
+      return state.usage().uploads - before;
+    };
+    EXPECT_EQ(launch_rows(), 10'000U);
+    EXPECT_EQ(launch_rows(), 0U);
+  }
+}
+
+TEST_F(residency, pinned_memory_is_reused_while_a_paused_stream_keeps_its_own) {
+  device.hold(first);
+  launch_global(first, words{pattern(kib, 0)});
+  for (std::uint32_t tag = 1; tag < 3000; ++tag) {
+    launch_global(second, words{pattern(8 * kib, tag)});
+    device.settle();
+  }
+  EXPECT_EQ(device.pinned_slabs(), 1U);
+}
+
 TEST(full_device, cached_tables_give_way_and_a_refusal_loses_nothing) {
   rig gpu{1, 20 * mib};
   const stream_info stream = gpu.device.create_stream();

@@ -35,7 +35,7 @@ void rig::launch(const stream_info& stream, const std::vector<operand>& operands
                  std::size_t module, const std::vector<table_values>& bound,
                  std::size_t first_symbol) {
   std::vector<expected_read> reads;
-  std::vector<constmem::detail::symbol_fill> fills;
+  std::vector<constmem::detail::symbol::fill> fills;
   for (std::size_t index = first_symbol; const table_values& each : bound) {
     fills.push_back({symbols_.at(index).get(), &each});
     reads.push_back(expect_at(symbol_addresses_[index++], each));
@@ -45,16 +45,16 @@ void rig::launch(const stream_info& stream, const std::vector<operand>& operands
   for (const operand& each : operands)
     claims.push_back({&each.values, each.in_arena ? modules.at(module) : bank{}});
 
-  constmem::detail::symbol_turn turn{stream, fills};
-  for (const auto& each : fills) {
-    if (turn.needs_staging()) claims.push_back({each.values});
-  }
+  claims.resize(operands.size() + fills.size());
+  const auto kernel = [&](void* target) {
+    for (const claim& each : std::span{claims}.first(operands.size())) {
+      reads.push_back(expect_at(each.where.value_or(bank{}).base + each.start, *each.values));
+    }
+    device.run_kernel(target, std::move(reads));
+  };
+  if (!fills.empty()) return constmem::detail::symbol::launch(stream, fills, claims, kernel);
   const constmem::detail::reservation reserved{state, stream, claims};
-  for (const claim& each : std::span{claims}.first(operands.size())) {
-    reads.push_back(expect_at(each.where.value_or(bank{}).base + each.start, *each.values));
-  }
-  turn.run(reserved, std::span{claims}.subspan(operands.size()),
-           [&](void* target) { device.run_kernel(target, std::move(reads)); });
+  kernel(stream.handle);
 }
 
 void rig::read_lease(held_range& lease, const stream_info& stream, const bank& module) {

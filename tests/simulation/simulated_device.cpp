@@ -211,8 +211,14 @@ void simulated_device::upload(void* target, address to, std::span<const std::byt
   if (target != now && static_cast<stream*>(target)->capture) {
     faults_.emplace_back("an upload was captured, and would read host memory at every replay");
   }
-  perform(target, [this, to, staged = std::vector(bytes.begin(), bytes.end())] {
-    if (std::byte* first = resolve(to, staged.size())) std::ranges::copy(staged, first);
+  auto slab = pinned_.upper_bound(bytes.data());
+  if (target != now && (slab == pinned_.begin() || &bytes.back() > &(--slab)->second.back())) {
+    faults_.emplace_back("a stream was given pageable memory to upload");
+    return;
+  }
+  // The source is read only when the copy runs.
+  perform(target, [this, to, bytes] {
+    if (std::byte* first = resolve(to, bytes.size())) std::ranges::copy(bytes, first);
   });
 }
 
@@ -237,6 +243,15 @@ address simulated_device::allocate(std::size_t bytes) {
 void simulated_device::free(address start) noexcept {
   const call entered{*this};
   allocated_ -= memory_.extract(start).mapped().size();
+}
+
+std::byte* simulated_device::allocate_pinned(std::size_t bytes) {
+  maybe_fail();
+  const call entered{*this};
+  std::vector<std::byte> slab(bytes);
+  std::byte* start = slab.data();
+  pinned_.emplace(start, std::move(slab));
+  return start;
 }
 
 void simulated_device::queue_as_one(void* target, const std::function<void(void*)>& describe) {

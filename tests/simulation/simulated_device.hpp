@@ -66,6 +66,8 @@ class simulated_device final : public constmem::detail::device {
   [[nodiscard]] std::size_t live_events() const { return live_events_; }
   [[nodiscard]] std::size_t allocated_bytes() const { return allocated_; }
 
+  [[nodiscard]] std::size_t pinned_slabs() const { return pinned_.size(); }
+
   /// True on a thread that is inside the simulator, whose own allocations must not be failed.
   static bool is_inside();
 
@@ -83,6 +85,7 @@ class simulated_device final : public constmem::detail::device {
   void copy(void* target, address to, address from, std::size_t bytes) override;
   address allocate(std::size_t bytes) override;
   void free(address start) noexcept override;
+  std::byte* allocate_pinned(std::size_t bytes) override;
   void queue_as_one(void* target, const std::function<void(void*)>& describe) override;
   void give_to_graph(void* target, constmem::detail::graph_property property) override;
 
@@ -108,6 +111,7 @@ class simulated_device final : public constmem::detail::device {
   std::vector<std::shared_ptr<queue>> queues_;
   std::vector<const queue*> held_;
   std::map<address, std::vector<std::byte>> memory_;
+  std::map<const std::byte*, std::vector<std::byte>> pinned_;
   address next_address_ = address{1} << 20;
   std::size_t memory_bytes_;
   std::uint64_t last_id_ = 0;

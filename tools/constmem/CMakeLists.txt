@@ -5,7 +5,7 @@ find_package(nlohmann_json CONFIG REQUIRED)
 add_executable(constmem_tool main.cpp probe.cpp chart.cpp)
 file(RELATIVE_PATH to_libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(constmem_tool PROPERTIES OUTPUT_NAME constmem INSTALL_RPATH $ORIGIN/${to_libraries})
-target_include_directories(constmem_tool PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_features(constmem_tool PRIVATE cxx_std_20)
 target_compile_definitions(constmem_tool PRIVATE CONSTMEM_VERSION="${PROJECT_VERSION}")
 target_link_libraries(constmem_tool PRIVATE constmem::core CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 
@@ -17,5 +17,9 @@ foreach(back_end IN ITEMS cuda opencl)
     target_link_libraries(constmem_tool PRIVATE constmem::${back_end})
   endif()
 endforeach()
+
+if(TARGET constmem_cuda)
+  target_link_libraries(constmem_tool PRIVATE CUDA::cudart_static)
+endif()
 
 install(TARGETS constmem_tool)

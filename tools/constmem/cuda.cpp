@@ -1,22 +1,28 @@
 #include <constmem/cuda/jit.hpp>
 
-#include "cuda/modules/context.hpp"
+#include <cuda_runtime_api.h>
+
 #include "devices.hpp"
 
 namespace tool {
 namespace {
 
-namespace backend = constmem::detail::cuda;
 using constmem::place;
+
+// Of every GPU that the library supports.
+constexpr std::size_t parameter_bytes = 32764;
+
+void check(cudaError_t status) {
+  if (status == cudaErrorInsufficientDriver)
+    throw constmem::error{"there is no NVIDIA driver on this machine, or it is too old"};
+  if (status != cudaSuccess) throw constmem::error{cudaGetErrorString(status), status};
+}
 
 class cuda_kernel final : public probe_kernel {
  public:
-  cuda_kernel(CUdevice ordinal, int multiprocessors) {
-    CUcontext primary = nullptr;
-    backend::check(backend::driver().cuDevicePrimaryCtxRetain(&primary, ordinal),
-                   "starting the device");
-    backend::check(backend::driver().cuCtxSetCurrent(primary), "starting the device");
-    out_ = backend::context::current().device.allocate(sizeof(int));
+  cuda_kernel(int ordinal, int multiprocessors) {
+    check(cudaSetDevice(ordinal));
+    check(cudaMalloc(&out_, sizeof(int)));
     places = {place::constant, place::parameter, place::shared, place::global, place::baked};
     threads = static_cast<std::size_t>(multiprocessors) * 16 * block_threads;
   }
@@ -30,10 +36,8 @@ class cuda_kernel final : public probe_kernel {
                              placed, next.size(), paths, threads - 1, out_);
           }
         });
-    backend::gpu& device = backend::context::current().device;
     int result = 0;
-    device.drain(CU_STREAM_LEGACY);
-    device.download(std::as_writable_bytes(std::span{&result, 1}), out_);
+    check(cudaMemcpy(&result, out_, sizeof result, cudaMemcpyDeviceToHost));
     return result;
   }
 
@@ -45,26 +49,25 @@ class cuda_kernel final : public probe_kernel {
               "const int thread = blockIdx.x * blockDim.x + threadIdx.x;"} +
           probe_body + "}"}
           .kernel("probe");
-  CUdeviceptr out_ = 0;
+  void* out_ = nullptr;
 };
 
 }  // namespace
 
 void find_cuda_devices(std::vector<device>& found) {
   int count = 0;
-  backend::check(backend::driver().cuDeviceGetCount(&count), "counting devices");
-  for (int index = 0; index < count; ++index) {
-    CUdevice ordinal = 0;
-    backend::check(backend::driver().cuDeviceGet(&ordinal, index), "finding a device");
-    const backend::gpu_properties about = backend::gpu_properties::of(ordinal);
+  check(cudaGetDeviceCount(&count));
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    cudaDeviceProp about{};
+    check(cudaGetDeviceProperties(&about, ordinal));
     found.push_back({.back_end = "CUDA",
                      .name = about.name,
-                     .constant_bytes = about.constant_bytes,
-                     .parameter_bytes = constmem::detail::max_parameter_bytes,
-                     .shared_bytes = about.shared_bytes,
+                     .constant_bytes = about.totalConstMem,
+                     .parameter_bytes = parameter_bytes,
+                     .shared_bytes = about.sharedMemPerBlockOptin,
                      .is_gpu = true,
-                     .make_kernel = [=] {
-                       return std::make_unique<cuda_kernel>(ordinal, about.multiprocessors);
+                     .make_kernel = [ordinal, multiprocessors = about.multiProcessorCount] {
+                       return std::make_unique<cuda_kernel>(ordinal, multiprocessors);
                      }});
   }
 }

@@ -1,5 +1,6 @@
 // The `constmem` program. It exits with 0 on success, 1 on failure and 2 on wrong usage.
 
+#include <constmem/cache.hpp>
 #include <constmem/placements.hpp>
 
 #include <fmt/format.h>
@@ -10,7 +11,6 @@
 #include <cstdio>
 #include <fstream>
 
-#include "cache/disk_cache.hpp"
 #include "probe.hpp"
 
 namespace tool {
@@ -125,23 +125,18 @@ void run_probe(int index, const std::string& chart_path, bool as_json) {
 }
 
 void show_cache(bool clear, bool as_json) {
-  const constmem::detail::disk_cache& cache = constmem::detail::disk_cache::shared();
-  std::size_t removed = 0;
-  for (const auto& each : clear ? cache.entries() : decltype(cache.entries()){})
-    removed += std::filesystem::remove(each.path) ? 1U : 0U;
-  const auto entries = cache.entries();
-  std::size_t bytes = 0;
-  for (const auto& each : entries) bytes += each.bytes;
+  const std::size_t removed = clear ? constmem::clear_cache() : 0;
+  const constmem::cache_report cache = constmem::cache_usage();
   if (as_json) {
-    return print({{"location", cache.directory().string()},
-                  {"entries", entries.size()},
-                  {"bytes", bytes},
-                  {"cap_bytes", cache.cap_bytes()},
+    return print({{"location", cache.location},
+                  {"entries", cache.entries},
+                  {"bytes", cache.bytes},
+                  {"cap_bytes", cache.cap_bytes},
                   {"removed", removed}});
   }
   if (clear) fmt::print("removed   {}\n", removed);
-  fmt::print("location  {}\nentries   {}\nsize      {} of at most {}\n", cache.directory().string(),
-             entries.size(), size_text(bytes), size_text(cache.cap_bytes()));
+  fmt::print("location  {}\nentries   {}\nsize      {} of at most {}\n", cache.location,
+             cache.entries, size_text(cache.bytes), size_text(cache.cap_bytes));
 }
 
 int run(int argc, char** argv) {

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <constmem/detail/ranges.hpp>
+
 #include <driver_types.h>
 #include <vector_types.h>
 
 #include <cstddef>
 #include <initializer_list>
-#include <span>
+#include <type_traits>
+#include <utility>
+#include <vector>
 
 namespace constmem {
 namespace detail {
@@ -33,8 +37,8 @@ class stream_handle {
   stream_handle(cudaStream_t stream = nullptr)
       : stream_{stream == nullptr ? Default::stream() : stream} {}
 
-  template <class Stream, class Default = detail::default_stream>
-    requires requires(const Stream& stream) { static_cast<cudaStream_t>(stream.get()); }
+  template <class Stream, class Default = detail::default_stream,
+            class = decltype(static_cast<cudaStream_t>(std::declval<const Stream&>().get()))>
   stream_handle(const Stream& stream)
       : stream_{stream.get() == nullptr ? Default::stream() : stream.get()} {}
 
@@ -44,28 +48,59 @@ class stream_handle {
   cudaStream_t stream_;
 };
 
-/// Launch attributes, as `{first, second}` or any contiguous range. It does not own them.
+/// A copy of some launch attributes, given as `{first, second}` or as any range.
 class launch_attributes {
  public:
   launch_attributes() = default;
   launch_attributes(std::initializer_list<cudaLaunchAttribute> list) : each_{list} {}
 
-  template <std::convertible_to<std::span<const cudaLaunchAttribute>> Range>
-  launch_attributes(const Range& range) : each_{range} {}
+  template <class Range, detail::if_range_of<const Range, cudaLaunchAttribute> = 0>
+  launch_attributes(const Range& range) {
+    for (const cudaLaunchAttribute& one : range) each_.push_back(one);
+  }
 
-  [[nodiscard]] std::span<const cudaLaunchAttribute> get() const { return each_; }
+  [[nodiscard]] const std::vector<cudaLaunchAttribute>& get() const { return each_; }
 
  private:
-  std::span<const cudaLaunchAttribute> each_;
+  std::vector<cudaLaunchAttribute> each_;
 };
+
+namespace detail {
+
+/// A size of any integer type.
+struct byte_count {
+  template <class Integer, std::enable_if_t<std::is_convertible_v<Integer, std::size_t>, int> = 0>
+  byte_count(Integer given) : bytes{static_cast<std::size_t>(given)} {}
+
+  std::size_t bytes;
+};
+
+}  // namespace detail
 
 /// What goes between `<<<` and `>>>`, and the attributes of `cudaLaunchKernelEx`.
 struct launch_config {
+  // These are templates for the reason that `stream_handle`'s constructors are.
+  template <class Default = detail::default_stream>
+  launch_config(dim3 blocks = {}, dim3 threads = {}, stream_handle on = Default::stream(),
+                detail::byte_count shared = 0, launch_attributes others = {})
+      : grid{blocks},
+        block{threads},
+        stream{on},
+        shared_bytes{shared.bytes},
+        attributes{std::move(others)} {}
+
+  /// In the order of `<<<>>>`.
+  template <class Integer, class Default = detail::default_stream,
+            std::enable_if_t<std::is_integral_v<Integer>, int> = 0>
+  launch_config(dim3 blocks, dim3 threads, Integer shared, stream_handle on = Default::stream(),
+                launch_attributes others = {})
+      : launch_config{blocks, threads, on, detail::byte_count{shared}, std::move(others)} {}
+
   dim3 grid;
   dim3 block;
-  stream_handle stream = nullptr;
-  std::size_t shared_bytes = 0;
-  launch_attributes attributes = {};
+  stream_handle stream;
+  std::size_t shared_bytes;
+  launch_attributes attributes;
 };
 
 }  // namespace constmem

@@ -15,8 +15,7 @@ template <class T>
   return {data, count};
 }
 
-template <class Span>
-  requires requires { typename Span::element_type; }
+template <class Span, class = typename Span::element_type>
 [[nodiscard]] auto from_device(const Span& values) {
   return from_device<std::remove_cv_t<typename Span::element_type>>(values.data(), values.size());
 }

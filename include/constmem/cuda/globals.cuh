@@ -53,7 +53,7 @@ class global_array {
   /// Keeps the elements that fit, as earlier kernels leave them, and fills the rest with zeros.
   void resize(std::size_t count) const { detail::resize_global(this, count, sizeof(T)); }
 
-  template <detail::range_of<T> Range = std::initializer_list<T>>
+  template <class Range = std::initializer_list<T>, detail::if_range_of<Range, T> = 0>
   void assign(Range&& values) const {
     detail::with_contiguous<T>(values, [&](const void* data, std::size_t count) {
       detail::assign_global(this, data, count, sizeof(T));

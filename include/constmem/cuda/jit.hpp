@@ -6,13 +6,12 @@
 #include <constmem/cuda/from_device.hpp>
 #include <constmem/cuda/jit_options.hpp>
 #include <constmem/cuda/usage.hpp>
-#include <constmem/detail/jit_argument.hpp>
 #include <constmem/placements.hpp>
 #include <constmem/table.hpp>
 
 #include <memory>
-#include <span>
 #include <string>
+#include <string_view>
 
 namespace constmem {
 namespace detail::cuda {
@@ -22,33 +21,23 @@ class jit_function;
 namespace jit {
 
 /// One function of a program. It is compiled at its first launch. Copies are cheap and share that.
-class kernel {
+class CONSTMEM_API kernel {
  public:
   using launches_itself = void;
 
-  template <class... Arguments>
-  void submit(bool prepare_only, const launch_config& config, const Arguments&... arguments) const {
-    static constexpr detail::jit_argument described[] = {detail::describe<Arguments>()..., {}};
-    detail::argument_list<Arguments...> list;
-    (detail::add_as_is(list, arguments), ...);
-    const char no_function = 0;
-    run({described, sizeof...(Arguments)}, list.request(config, &no_function, prepare_only));
-  }
+  void submit(const launch_config& config, const detail::launch_description& launch) const;
 
  private:
   friend class program;
   explicit kernel(std::shared_ptr<detail::cuda::jit_function> function)
       : function_{std::move(function)} {}
 
-  void run(std::span<const detail::jit_argument> arguments,
-           const detail::launch_request& request) const;
-
   std::shared_ptr<detail::cuda::jit_function> function_;
 };
 
 /// Source for NVRTC. Its `__device__` and `__global__` functions take tables as spans, mdspans,
 /// const pointers or const references, in any place.
-class program {
+class CONSTMEM_API program {
  public:
   explicit program(std::string_view source, jit::options options = {});
 
@@ -61,22 +50,56 @@ class program {
  private:
   program(std::string_view source, jit::options options, const std::string& file_name);
 
-  struct functions;
-  std::shared_ptr<functions> functions_;
+  struct state;
+  std::shared_ptr<state> state_;
 };
 
 }  // namespace jit
 
-template <class... Arguments>
-void launch(const jit::kernel& kernel, const launch_config& config, const Arguments&... arguments) {
-  kernel.submit(false, config, arguments...);
+namespace detail {
+
+/// The host cannot see the parameters of run-time source, so the library converts and checks.
+template <class List, class Argument>
+void add_as_is(List& list, const Argument& argument) {
+  static_assert(!is_bound<Argument>, "constmem: run-time source has no symbol that bind can name");
+  if constexpr (is_table<Argument>) {
+    static_assert(is_for_cuda<Argument>());
+    list.add_table(type_of<Argument>(), argument);
+  } else {
+    using value = value_type_of<Argument>;
+    static_assert(std::is_trivially_copyable_v<value> && !std::is_array_v<value>,
+                  "constmem: an ordinary argument is copied as bytes; make this one a table");
+    list.add(type_of<Argument>(), &detail::value_of(argument),
+             sizeof(value));  // NOLINT(bugprone-sizeof-expression)
+  }
 }
 
-/// Compiles and loads all that the same `launch` would, and launches nothing.
+template <class... Arguments>
+void submit_source(launch_mode mode, const jit::kernel& kernel, const launch_config& config,
+                   const Arguments&... arguments) {
+  argument_list<sizeof...(Arguments), count_tables<Arguments...>()> list;
+  (add_as_is(list, arguments), ...);
+  kernel.submit(config, list.describe(mode));
+}
+
+}  // namespace detail
+
+template <class... Arguments>
+void launch(const jit::kernel& kernel, const launch_config& config, const Arguments&... arguments) {
+  detail::submit_source(detail::launch_mode::launch, kernel, config, arguments...);
+}
+
+/// Compiles and loads all that the same `launch` would wait for, and launches nothing.
 template <class... Arguments>
 void prepare(const jit::kernel& kernel, const launch_config& config,
              const Arguments&... arguments) {
-  kernel.submit(true, config, arguments...);
+  detail::submit_source(detail::launch_mode::prepare, kernel, config, arguments...);
+}
+
+/// As `launch`, but repeats it until the choice is made. For kernels that may be run many times.
+template <class... Arguments>
+void tune(const jit::kernel& kernel, const launch_config& config, const Arguments&... arguments) {
+  detail::submit_source(detail::launch_mode::tune, kernel, config, arguments...);
 }
 
 }  // namespace constmem

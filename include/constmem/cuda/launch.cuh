@@ -1,6 +1,5 @@
 #pragma once
 
-#include <constmem/cuda/detail/launch_request.hpp>
 #include <constmem/cuda/detail/passing.cuh>
 #include <constmem/cuda/detail/this_file.cuh>
 
@@ -19,7 +18,7 @@ decltype(auto) nth([[maybe_unused]] First&& first, [[maybe_unused]] Rest&&... re
   if constexpr (Index == 0) {
     return std::forward<First>(first);
   } else {
-    return nth<Index - 1>(std::forward<Rest>(rest)...);
+    return detail::nth<Index - 1>(std::forward<Rest>(rest)...);
   }
 }
 
@@ -46,53 +45,80 @@ struct user_kernel {
   const void* stub;
 
   template <class... Passing, class List>
-  void submit(const launch_config& config, List& list) const {
-    static_assert((... && Passing::needs_no_entry),
-                  "constmem: a __global__ kernel takes a table as constant_span<T> and a record "
-                  "as constant_ref<S>; for a span, make it __device__ and call launch<f>");
-    launch_kernel(stub, list.request(config, nullptr, false));
+  compiled_kernel complete(List& /*list*/) const {
+    static_assert(
+        (... && Passing::needs_no_entry),
+        "constmem: a __global__ kernel takes a plain table as a span, an mdspan, const T* "
+        "or constant_span<T>, and a record as const S& or constant_ref<S>; for placed, "
+        "known or tuned, make it __device__ and call launch<f>");
+    return {&stub, signature_of<Passing...>::views, false};
   }
 };
 
 /// A device function or functor, which the library's entry calls.
-template <bounds Bounds, class Function>
+template <class Function, int MaxThreads, int MinBlocks>
 struct generated_kernel {
   const Function& function;
-  bool prepare_only;
 
   template <class... Passing, class List>
-  void submit(const launch_config& config, List& list) const {
-    launch_entry(entry_variants<Bounds, Function, Passing...>::get(),
-                 list.request(config, &function, prepare_only));
+  compiled_kernel complete(List& list) const {
+    static_assert(
+        has_lto_code || !(... || (Passing::type.has_known_part() || Passing::type.table.is_tuned)),
+        "constmem: known and tuned build code at run time, so this file needs LTO code: "
+        "add constmem_enable_baking(<target>) to CMakeLists.txt");
+    list.add(
+        {argument_kind::function, false, {type_kind::other, sizeof function, alignof(Function)}},
+        &function, std::is_empty_v<Function> ? 0 : sizeof function);
+    return entry_variants<Function, MaxThreads, MinBlocks, Passing...>::get();
   }
 };
 
-// The parameters of this function keep converted arguments alive until the launch is queued.
-template <class... Passing, class Kernel, class List>
-void submit(const Kernel& kernel, const launch_config& config, List& list,
-            const typename Passing::held&... arguments) {
-  (Passing::add(list, arguments), ...);
-  kernel.template submit<Passing...>(config, list);
+template <class List, class Argument>
+void add_if_bound([[maybe_unused]] List& list, [[maybe_unused]] const Argument& argument) {
+  if constexpr (is_bound<Argument>) {
+    list.add({argument_kind::symbol}, argument.symbol, argument.symbol_bytes);
+    list.add_values(argument.values);
+  }
 }
 
+template <class... Passing>
+struct submitter {
+  // The parameters `passed` keep converted arguments alive until the launch is queued.
+  template <class Kernel, class... Arguments>
+  static void submit(launch_mode mode, const Kernel& kernel, const launch_config& config,
+                     const typename Passing::held&... passed, const Arguments&... all) {
+    constexpr std::size_t symbols = sizeof...(Arguments) - sizeof...(Passing);
+    static_assert(symbols <= max_tables, "constmem: a launch binds 16 symbols at most");
+    argument_list<sizeof...(Arguments) + 1, count_tables<Arguments...>() + symbols> list;
+    (Passing::add(list, passed), ...);
+    const compiled_kernel compiled = kernel.template complete<Passing...>(list);
+    (detail::add_if_bound(list, all), ...);
+    launch_compiled(compiled, config, list.describe(mode));
+  }
+};
+
+template <std::size_t Position, class... Arguments>
+using argument_at = decltype(detail::nth<Position>(std::declval<Arguments>()...));
+
 template <class Kernel, class... Parameters, std::size_t... Position, class... Arguments>
-void match(const Kernel& kernel, type_list<Parameters...> /*parameters*/,
+void match(launch_mode mode, const Kernel& kernel, type_list<Parameters...> /*parameters*/,
            std::index_sequence<Position...> /*passed*/, const launch_config& config,
            Arguments&&... arguments) {
   static_assert(sizeof...(Parameters) == sizeof...(Position),
                 "constmem: the launch needs one argument for each parameter of the kernel");
   if constexpr (sizeof...(Parameters) == sizeof...(Position)) {
-    argument_list<Arguments...> list;
-    (list.add_if_bound(arguments), ...);
     // NOLINTBEGIN(bugprone-use-after-move): each expansion takes another argument.
-    submit<passing<Parameters, decltype(nth<Position>(std::forward<Arguments>(arguments)...))>...>(
-        kernel, config, list, nth<Position>(std::forward<Arguments>(arguments)...)...);
+    submitter<passing<Parameters, argument_at<Position, Arguments...>>...>::submit(
+        mode, kernel, config,
+        passing<Parameters, argument_at<Position, Arguments...>>::unwrap(
+            detail::nth<Position>(std::forward<Arguments>(arguments)...))...,
+        arguments...);
     // NOLINTEND(bugprone-use-after-move)
   }
 }
 
 template <class Result, class... Parameters>
-type_list<Parameters...> parameters_of(Result (*function)(Parameters...));
+type_list<Parameters...> parameter_types(Result (*function)(Parameters...));
 
 template <std::size_t>
 struct deduced_at {
@@ -103,62 +129,99 @@ template <std::size_t... Position>
 type_list<typename deduced_at<Position>::type...> all_deduced(
     std::index_sequence<Position...> passed);
 
-template <auto Function, bounds Bounds, class... Arguments>
-void launch_function(bool prepare_only, const launch_config& config, Arguments&&... arguments) {
+template <auto Function, int MaxThreads, int MinBlocks, class... Arguments>
+void submit_function(launch_mode mode, const launch_config& config, Arguments&&... arguments) {
   const call<Function> function;
-  match(generated_kernel<Bounds, call<Function>>{function, prepare_only},
-        decltype(parameters_of(Function)){}, passed_positions<Arguments...>{}, config,
-        std::forward<Arguments>(arguments)...);
-}
-
-template <bounds Bounds, class Functor, class... Arguments>
-void launch_functor(bool prepare_only, const Functor& functor, const launch_config& config,
-                    Arguments&&... arguments) {
-  const passed_positions<Arguments...> passed;
-  match(generated_kernel<Bounds, Functor>{functor, prepare_only}, decltype(all_deduced(passed)){},
-        passed, config, std::forward<Arguments>(arguments)...);
-}
-
-template <class T>
-concept function_pointer = std::is_function_v<std::remove_pointer_t<T>>;
-
-template <class T>
-concept functor = std::is_class_v<T> && !std::is_same_v<T, launch_config> &&
-                  !requires { typename T::launches_itself; };
-
-}  // namespace detail
-
-/// Runs the `__device__` function `Function` on every thread of a grid. It receives each table as
-/// a span and each record as a const reference, with the values that they have now. Asynchronous.
-template <detail::function_pointer auto Function, bounds Bounds = bounds{}, class... Arguments>
-void launch(const launch_config& config, Arguments&&... arguments) {
-  detail::launch_function<Function, Bounds>(false, config, std::forward<Arguments>(arguments)...);
-}
-
-/// The same for a functor or an extended lambda.
-template <bounds Bounds = bounds{}, detail::functor Functor, class... Arguments>
-void launch(const Functor& functor, const launch_config& config, Arguments&&... arguments) {
-  detail::launch_functor<Bounds>(false, functor, config, std::forward<Arguments>(arguments)...);
-}
-
-/// Launches a `__global__` kernel, which takes tables as `constant_span` or `constant_ref`.
-template <class... Parameters, class... Arguments>
-void launch(void (*kernel)(Parameters...), const launch_config& config, Arguments&&... arguments) {
-  detail::match(detail::user_kernel{reinterpret_cast<const void*>(kernel)},
-                detail::type_list<Parameters...>{}, detail::passed_positions<Arguments...>{},
+  detail::match(mode, generated_kernel<call<Function>, MaxThreads, MinBlocks>{function},
+                decltype(detail::parameter_types(Function)){}, passed_positions<Arguments...>{},
                 config, std::forward<Arguments>(arguments)...);
 }
 
-/// Loads, and bakes, all that the same `launch` would, and launches nothing. Loading a module waits
-/// for running kernels, so do this before work that must not stall.
-template <detail::function_pointer auto Function, bounds Bounds = bounds{}, class... Arguments>
-void prepare(const launch_config& config, Arguments&&... arguments) {
-  detail::launch_function<Function, Bounds>(true, config, std::forward<Arguments>(arguments)...);
+template <int MaxThreads, int MinBlocks, class Functor, class... Arguments>
+void submit_functor(launch_mode mode, const Functor& functor, const launch_config& config,
+                    Arguments&&... arguments) {
+  const passed_positions<Arguments...> passed;
+  detail::match(mode, generated_kernel<Functor, MaxThreads, MinBlocks>{functor},
+                decltype(detail::all_deduced(passed)){}, passed, config,
+                std::forward<Arguments>(arguments)...);
 }
 
-template <bounds Bounds = bounds{}, detail::functor Functor, class... Arguments>
-void prepare(const Functor& functor, const launch_config& config, Arguments&&... arguments) {
-  detail::launch_functor<Bounds>(true, functor, config, std::forward<Arguments>(arguments)...);
+template <class... Parameters, class... Arguments>
+void submit_kernel(launch_mode mode, void (*kernel)(Parameters...), const launch_config& config,
+                   Arguments&&... arguments) {
+  detail::match(mode, user_kernel{reinterpret_cast<const void*>(kernel)},
+                type_list<Parameters...>{}, passed_positions<Arguments...>{}, config,
+                std::forward<Arguments>(arguments)...);
 }
+
+template <auto Function>
+using if_function =
+    std::enable_if_t<std::is_function_v<std::remove_pointer_t<decltype(Function)>>, int>;
+
+template <class T>
+using as_run_time_kernel = typename T::launches_itself;
+
+template <class T>
+using if_functor = std::enable_if_t<std::is_class_v<T> && !std::is_same_v<T, launch_config> &&
+                                        !is_valid<as_run_time_kernel, T>,
+                                    int>;
+
+}  // namespace detail
+
+// `launch` runs a kernel on a grid, asynchronously, with the values that its tables have now.
+// `prepare` builds and loads all that the same launch would wait for, and launches nothing. Loading
+// a module waits for running kernels, so do it before work that must not stall.
+// `tune` repeats the launch until the choice is made. It is for kernels that may be run many times.
+//
+// Each takes a `__device__` function, which receives a table as a span and a record as a const
+// reference; a functor or extended lambda; or a `__global__` kernel. `MaxThreads` and `MinBlocks`
+// are those of `__launch_bounds__`.
+#define CONSTMEM_LAUNCH_FORMS(verb)                                                           \
+  template <auto Function, int MaxThreads = 0, int MinBlocks = 0, class... Arguments,         \
+            detail::if_function<Function> = 0>                                                \
+  void verb(const launch_config& config, Arguments&&... arguments) {                          \
+    detail::submit_function<Function, MaxThreads, MinBlocks>(                                 \
+        detail::launch_mode::verb, config, std::forward<Arguments>(arguments)...);            \
+  }                                                                                           \
+                                                                                              \
+  template <int MaxThreads = 0, int MinBlocks = 0, class Functor, class... Arguments,         \
+            detail::if_functor<Functor> = 0>                                                  \
+  void verb(const Functor& functor, const launch_config& config, Arguments&&... arguments) {  \
+    detail::submit_functor<MaxThreads, MinBlocks>(detail::launch_mode::verb, functor, config, \
+                                                  std::forward<Arguments>(arguments)...);     \
+  }                                                                                           \
+                                                                                              \
+  template <class... Parameters, class... Arguments>                                          \
+  void verb(void (*kernel)(Parameters...), const launch_config& config,                       \
+            Arguments&&... arguments) {                                                       \
+    detail::submit_kernel(detail::launch_mode::verb, kernel, config,                          \
+                          std::forward<Arguments>(arguments)...);                             \
+  }
+
+CONSTMEM_LAUNCH_FORMS(launch)
+CONSTMEM_LAUNCH_FORMS(prepare)
+CONSTMEM_LAUNCH_FORMS(tune)
+#undef CONSTMEM_LAUNCH_FORMS
+
+// C++20 can also spell the launch bounds `bounds{max_threads, min_blocks}`.
+#if __cplusplus >= 202002L
+#define CONSTMEM_BOUNDED_FORMS(verb)                                                              \
+  template <auto Function, bounds Bounds, class... Arguments>                                     \
+  void verb(const launch_config& config, Arguments&&... arguments) {                              \
+    constmem::verb<Function, Bounds.max_threads, Bounds.min_blocks>(                              \
+        config, std::forward<Arguments>(arguments)...);                                           \
+  }                                                                                               \
+                                                                                                  \
+  template <bounds Bounds, class Functor, class... Arguments, detail::if_functor<Functor> = 0>    \
+  void verb(const Functor& functor, const launch_config& config, Arguments&&... arguments) {      \
+    constmem::verb<Bounds.max_threads, Bounds.min_blocks>(functor, config,                        \
+                                                          std::forward<Arguments>(arguments)...); \
+  }
+
+CONSTMEM_BOUNDED_FORMS(launch)
+CONSTMEM_BOUNDED_FORMS(prepare)
+CONSTMEM_BOUNDED_FORMS(tune)
+#undef CONSTMEM_BOUNDED_FORMS
+#endif
 
 }  // namespace constmem

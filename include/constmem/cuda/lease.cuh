@@ -3,7 +3,6 @@
 #include <constmem/cuda/detail/lease_state.hpp>
 #include <constmem/cuda/detail/this_file.cuh>
 #include <constmem/cuda/device/constant_span.cuh>
-#include <constmem/detail/variant_plan.hpp>
 
 #include <type_traits>
 
@@ -17,10 +16,10 @@ class lease {
   using view_type = std::conditional_t<IsRecord, constant_ref<T>, constant_span<T>>;
 
   /// Throws `capacity_error` if leases and graphs have left too little room.
-  template <detail::table_like Table>
-    requires std::is_same_v<detail::element_of<Table>, T> &&
-             (!detail::is_from<Table, detail::origin::opencl>) &&
-             ((detail::info_of<Table>.rank == 0) == IsRecord)
+  template <class Table, std::enable_if_t<std::is_same_v<detail::element_of<Table>, T> &&
+                                              Table::info.source != detail::origin::opencl &&
+                                              (Table::info.rank == 0) == IsRecord,
+                                          int> = 0>
   explicit lease(const Table& table, stream_handle stream = nullptr)
       : state_{table.snapshot(), stream.get(), detail::is_checked} {
     static_assert(Table::info.places == 0 || detail::contains(Table::info.places, place::constant),
@@ -47,7 +46,7 @@ class lease {
   detail::lease_state state_;
 };
 
-template <detail::table_like Table, class... Stream>
+template <class Table, class... Stream, detail::if_table<Table> = 0>
 lease(const Table&, Stream...)
     -> lease<detail::element_of<Table>, detail::info_of<Table>.rank == 0>;
 

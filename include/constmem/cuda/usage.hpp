@@ -1,10 +1,11 @@
 #pragma once
 
+#include <constmem/detail/export.hpp>
 #include <constmem/usage.hpp>
 
 namespace constmem {
 
 /// The state of constant memory on the calling thread's current CUDA device.
-usage_report usage();
+CONSTMEM_API usage_report usage();
 
 }  // namespace constmem

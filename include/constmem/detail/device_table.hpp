@@ -15,7 +15,7 @@ class device_table {
 
  public:
   using element_type = T;
-  static constexpr table_info info{.source = Source};
+  static constexpr table_info info{1, Source};
 
   /// `memory` is a device pointer, or a `cl_mem`.
   device_table(const void* memory, std::size_t count)

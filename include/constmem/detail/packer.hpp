@@ -11,9 +11,9 @@ namespace constmem::detail {
 
 /// While one lives, each `constmem::vector` that its thread copies takes storage from it. A record
 /// is copied twice: once with no target, to measure, and once into its image.
-class packer {
+class CONSTMEM_API packer {
  public:
-  explicit packer(std::byte* target) noexcept;
+  explicit packer(image* target) noexcept;
   packer(const packer&) = delete;
   packer& operator=(const packer&) = delete;
   ~packer();
@@ -37,14 +37,18 @@ class packer {
     return reinterpret_cast<T*>(target);
   }
 
+  /// Notes where a vector's header lies in the image, so that its length can be compiled in.
+  void note_header(const void* header) noexcept;
+
   /// The size and alignment of all that was packed.
   [[nodiscard]] table_values layout() const;
 
  private:
   std::byte* take(std::size_t bytes, std::size_t alignment);
 
-  std::byte* target_;
+  image* target_;
   std::size_t used_ = 0;
+  std::size_t headers_ = 0;
   std::size_t alignment_ = unit_bytes;
 };
 

@@ -8,17 +8,17 @@
 namespace constmem::detail {
 
 /// The current values of a table or record, with no element type. Safe under threads.
-class table_state {
+class CONSTMEM_API table_state {
  public:
   /// Writes exactly the bytes that were asked for, and does not throw after it has begun.
-  using writer = void (*)(std::byte* target, std::size_t bytes, const void* source);
+  using writer = void (*)(const image_ref& target, std::size_t bytes, const void* source);
 
   table_state() = default;
   table_state(const table_state& other) : values_{other.load()} {}
   table_state(table_state&& other) noexcept : values_{other.exchange({})} {}
   table_state& operator=(const table_state& other);
   table_state& operator=(table_state&& other) noexcept;
-  ~table_state();
+  ~table_state() = default;
 
   [[nodiscard]] table_values load() const noexcept;
   table_values exchange(table_values values) noexcept;
@@ -34,17 +34,10 @@ class table_state {
   [[nodiscard]] table_values row(std::size_t row, std::size_t element_bytes) const;
 
  private:
-  class slice_cache;
-
-  static void copy_bytes(std::byte* target, std::size_t bytes, const void* source);
-  void overwrite(std::size_t offset, std::size_t bytes, const void* source);
-  [[nodiscard]] table_values slice(std::size_t first, std::size_t count,
-                                   std::size_t element_bytes) const;
-  void drop_slices() noexcept;
+  static void copy_bytes(const image_ref& target, std::size_t bytes, const void* source);
 
   mutable word_lock lock_;
   table_values values_;
-  mutable slice_cache* slices_ = nullptr;
 };
 
 }  // namespace constmem::detail

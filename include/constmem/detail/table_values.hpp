@@ -1,7 +1,8 @@
 #pragma once
 
+#include <constmem/detail/export.hpp>
 #include <constmem/detail/host_device.hpp>
-#include <constmem/place.hpp>
+#include <constmem/detail/places.hpp>
 
 #include <cstddef>
 #include <type_traits>
@@ -23,8 +24,13 @@ constexpr std::size_t round_up(std::size_t value, std::size_t power_of_two) {
   return (value + power_of_two - 1) & ~(power_of_two - 1);
 }
 
+struct byte_range {
+  std::size_t offset = 0;
+  std::size_t bytes = 0;
+};
+
 /// Shared ownership of an image. Its bytes never change while two references exist.
-class image_ref {
+class CONSTMEM_API image_ref {
  public:
   image_ref() = default;
   /// A new image whose bytes are not set yet.
@@ -35,12 +41,16 @@ class image_ref {
     std::swap(image_, other.image_);
     return *this;
   }
-  ~image_ref();
+  ~image_ref() {
+    if (image_ != nullptr) release();
+  }
 
   [[nodiscard]] image* get() const noexcept { return image_; }
   [[nodiscard]] std::byte* data() const noexcept;
 
  private:
+  void release() noexcept;
+
   image* image_ = nullptr;
 };
 
@@ -56,42 +66,61 @@ struct table_values {
 /// Where a table's values come from.
 enum class origin : unsigned char { host, cuda, opencl };
 
-/// What the type of a table says about it.
+/// What the type of a table, with any `placed`, `known` and `tuned` around it, says about it.
 struct table_info {
   int rank = 1;  ///< 0 for a record.
   origin source = origin::host;
-  place_set places = 0;
+  place_set places = 0;  ///< Empty unless the user has named some.
+  bool knows_extents = false;
+  bool knows_members = false;
+  bool is_tuned = false;
 
-  [[nodiscard]] constexpr table_info with_places(place_set chosen) const {
-    return {rank, source, chosen};
+  /// Where it may lie.
+  [[nodiscard]] constexpr place_set allowed() const {
+    if (places != 0) return places;
+    if (!is_tuned) return bit_of(place::global);
+    return set_of<place::constant, place::shared, place::global> |
+           (source == origin::host ? set_of<place::parameter, place::baked> : 0);
+  }
+
+  /// Where it may lie before anything is compiled in the background.
+  [[nodiscard]] constexpr place_set untuned() const {
+    return is_tuned ? bit_of(safest(allowed())) : allowed();
   }
 };
 
 template <class T>
-concept table_like =
-    std::is_same_v<decltype(std::declval<const std::remove_cvref_t<T>&>().snapshot()),
-                   table_values>;
+using plain_type = std::remove_cv_t<std::remove_reference_t<T>>;
+
+template <class T, class = void>
+inline constexpr bool is_table = false;
+template <class T>
+inline constexpr bool
+    is_table<T, std::enable_if_t<std::is_same_v<decltype(plain_type<T>::info), const table_info>>> =
+        true;
 
 template <class Table>
-inline constexpr table_info info_of = std::remove_cvref_t<Table>::info;
-
-template <class Argument, origin Source>
-concept is_from = table_like<Argument> && info_of<Argument>.source == Source;
+using if_table = std::enable_if_t<is_table<Table>, int>;
 
 template <class Table>
-using element_of = typename std::remove_cvref_t<Table>::element_type;
+inline constexpr table_info info_of = plain_type<Table>::info;
+
+template <class Table>
+using element_of = typename plain_type<Table>::element_type;
 
 /// Throws if `count` elements pass `max_elements` or `max_image_bytes`.
-void check_array_size(std::size_t count, std::size_t element_bytes);
+CONSTMEM_API void check_array_size(std::size_t count, std::size_t element_bytes);
 
 /// The size and shape of a one-dimensional array, checked; the caller adds the values.
-table_values array_layout(std::size_t count, std::size_t element_bytes, std::size_t alignment);
+CONSTMEM_API table_values array_layout(std::size_t count, std::size_t element_bytes,
+                                       std::size_t alignment);
 
 /// Gives `values` these extents, or throws if they do not multiply to its size.
-void reshape(table_values& values, const long long* extents, int rank);
+CONSTMEM_API void reshape(table_values& values, const long long* extents, int rank);
 
-/// Throws unless each extent equals the kernel's static one; a negative one is dynamic.
-void check_static_extents(const shape& actual, const long long* wanted, int rank);
+/// Throws unless each extent equals the one that `whose` type fixes; a negative one is not fixed.
+CONSTMEM_API void check_static_extents(const shape& actual, const long long* wanted, int rank,
+                                       const char* whose);
 
 }  // namespace detail
 }  // namespace constmem

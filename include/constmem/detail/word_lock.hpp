@@ -1,14 +1,22 @@
 #pragma once
 
+#include <constmem/detail/export.hpp>
+
 namespace constmem::detail {
 
-/// A mutex of four bytes that spins briefly before it sleeps. A `std::mutex` would be a large part
-/// of a small table, and it sleeps at once, which costs more than a whole launch.
-class word_lock {
+/// A mutex of four bytes. `lock` spins briefly before it sleeps, because sleeping costs more than a
+/// whole launch, so it is only for sections that never block.
+class CONSTMEM_API word_lock {
  public:
+  /// For a section that may block: those who want the lock sleep at once.
+  struct without_spinning {};
+
   class guard {
    public:
     explicit guard(word_lock& lock) noexcept : lock_{lock} { lock_.lock(); }
+    guard(word_lock& lock, without_spinning /*tag*/) noexcept : lock_{lock} {
+      if (!lock_.try_lock()) lock_.sleep_until_locked();
+    }
     guard(const guard&) = delete;
     guard& operator=(const guard&) = delete;
     ~guard() { lock_.unlock(); }
@@ -26,6 +34,8 @@ class word_lock {
   void unlock() noexcept;
 
  private:
+  void sleep_until_locked() noexcept;
+
   int state_ = 0;
 };
 

@@ -1,20 +1,23 @@
 #pragma once
 
-#if !defined(CL_HPP_TARGET_OPENCL_VERSION) && !defined(CL_TARGET_OPENCL_VERSION)
-#define CL_HPP_TARGET_OPENCL_VERSION 120
-#elif !defined(CL_HPP_TARGET_OPENCL_VERSION)
+// The user's Khronos settings stand. With none, it is OpenCL 1.2.
+#ifndef CL_HPP_TARGET_OPENCL_VERSION
+#ifdef CL_TARGET_OPENCL_VERSION
 #define CL_HPP_TARGET_OPENCL_VERSION CL_TARGET_OPENCL_VERSION
+#else
+#define CL_HPP_TARGET_OPENCL_VERSION 120
 #endif
-#ifndef CL_HPP_MINIMUM_OPENCL_VERSION
-#define CL_HPP_MINIMUM_OPENCL_VERSION 120
+#endif
+#if CL_HPP_TARGET_OPENCL_VERSION < 200 && !defined(CL_HPP_MINIMUM_OPENCL_VERSION)
+#define CL_HPP_MINIMUM_OPENCL_VERSION CL_HPP_TARGET_OPENCL_VERSION
 #endif
 #include <CL/opencl.hpp>
 
 #include <array>
-#include <concepts>
 #include <cstddef>
 #include <initializer_list>
-#include <span>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace constmem::opencl {
@@ -25,8 +28,8 @@ class handle {
  public:
   handle(Raw raw) : raw_{raw} {}
 
-  template <class Wrapper>
-    requires std::same_as<typename Wrapper::cl_type, Raw>
+  template <class Wrapper,
+            std::enable_if_t<std::is_same_v<typename Wrapper::cl_type, Raw>, int> = 0>
   handle(const Wrapper& wrapper) : raw_{wrapper()} {}
 
   [[nodiscard]] Raw get() const { return raw_; }
@@ -39,8 +42,10 @@ class handle {
 struct range {
   range() = default;
 
-  template <std::integral... Integers>
-    requires(sizeof...(Integers) >= 1 && sizeof...(Integers) <= 3)
+  template <class... Integers,
+            std::enable_if_t<sizeof...(Integers) >= 1 && sizeof...(Integers) <= 3 &&
+                                 (... && std::is_integral_v<Integers>),
+                             int> = 0>
   range(Integers... each) : sizes{static_cast<std::size_t>(each)...}, rank{sizeof...(each)} {}
 
   range(const cl::NDRange& given) : rank{static_cast<cl_uint>(given.dimensions())} {
@@ -57,7 +62,7 @@ class wait_list {
   wait_list() = default;
   wait_list(std::initializer_list<handle<cl_event>> events) { add(events); }
 
-  template <std::ranges::input_range Events>
+  template <class Events, class = decltype(std::begin(std::declval<const Events&>()))>
   wait_list(const Events& events) {
     add(events);
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <constmem/detail/variant_plan.hpp>
+#include <constmem/detail/table_values.hpp>
 #include <constmem/opencl/config.hpp>
 
 #include <memory>
@@ -9,11 +9,10 @@ namespace constmem::opencl {
 
 /// Constant memory that holds a table's present values, for code that sets its arguments once and
 /// enqueues by itself. Kernels that are already enqueued keep the values when the lease ends.
-class lease {
+class CONSTMEM_API lease {
  public:
-  /// Throws `capacity_error` if the device's leases would pass its constant size.
-  template <detail::table_like Table>
-    requires(!detail::is_from<Table, detail::origin::cuda>)
+  /// Throws `capacity_error` if the table is larger than the device's constant size.
+  template <class Table, std::enable_if_t<Table::info.source != detail::origin::cuda, int> = 0>
   lease(const Table& table, handle<cl_command_queue> queue) : lease{table.snapshot(), queue.get()} {
     static_assert(Table::info.places == 0 || detail::contains(Table::info.places, place::constant),
                   "constmem: a lease is always in place::constant");

@@ -8,6 +8,7 @@
 
 namespace constmem {
 namespace detail::opencl {
+class program_kernel;
 class program_state;
 }  // namespace detail::opencl
 
@@ -15,22 +16,21 @@ namespace opencl {
 
 /// OpenCL C whose kernels take tables as `CONSTMEM_TABLE(type, name)`. The library builds it again
 /// for each place that the tables are put in. Copies are cheap; all members are safe under threads.
-class program {
+class CONSTMEM_API program {
  public:
   /// One kernel of a program. It keeps the program alive.
   class kernel_ref {
    public:
-    /// Null if `prepare_only`; otherwise the caller owns the event.
-    [[nodiscard]] cl_event submit(const detail::opencl::launch_request& request,
-                                  bool prepare_only) const;
+    /// The caller owns the event, which is null if the launch is only prepared.
+    [[nodiscard]] cl_event submit(const launch_config& config,
+                                  const detail::launch_description& launch) const;
 
    private:
     friend class program;
-    kernel_ref(std::shared_ptr<detail::opencl::program_state> state, std::size_t index)
-        : state_{std::move(state)}, index_{index} {}
+    explicit kernel_ref(std::shared_ptr<detail::opencl::program_kernel> state)
+        : state_{std::move(state)} {}
 
-    std::shared_ptr<detail::opencl::program_state> state_;
-    std::size_t index_;
+    std::shared_ptr<detail::opencl::program_kernel> state_;
   };
 
   /// `declarations`, such as those from `declare<S>()`, come before the source and do not move its

@@ -2,6 +2,7 @@
 
 #include <constmem/error.hpp>
 
+#include <cuda.h>
 #include <fmt/core.h>
 #include <nvJitLink.h>
 #include <nvrtc.h>
@@ -12,6 +13,7 @@
 #include <filesystem>
 
 #include "cuda/driver/shared_library.hpp"
+#include "support/lazy.hpp"
 
 namespace constmem::detail::cuda {
 namespace {
@@ -23,7 +25,8 @@ namespace fs = std::filesystem;
   X(nvrtcAddNameExpression) X(nvrtcCompileProgram) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) \
   X(nvrtcGetCUBIN) X(nvrtcGetCUBINSize) X(nvrtcGetErrorString) X(nvrtcGetLTOIR) \
   X(nvrtcGetLTOIRSize) X(nvrtcGetLoweredName) X(nvrtcGetPTX) X(nvrtcGetPTXSize) \
-  X(nvrtcGetProgramLog) X(nvrtcGetProgramLogSize)
+  X(nvrtcGetProgramLog) X(nvrtcGetProgramLogSize) X(nvrtcGetNumSupportedArchs) \
+  X(nvrtcGetSupportedArchs)
 
 #define CONSTMEM_LINKER_FUNCTIONS(X) \
   X(nvJitLinkAddData) X(nvJitLinkComplete) X(nvJitLinkCreate) X(nvJitLinkDestroy) \
@@ -56,27 +59,28 @@ fs::path library_path(std::string_view stem) {
 shared_library open(std::string_view stem) {
   return {library_path(stem),
           fmt::format("building kernels at run time needs {}; set CUDA_HOME to a CUDA {} toolkit",
-                      stem, CUDA_VERSION / 1000)};
+                      stem, CUDA_VERSION / 1000),
+          "constmem needs CUDA 12.4 or later"};
 }
 
 const nvrtc_api& nvrtc() {
-  static const nvrtc_api loaded = [] {
+  static constinit lazy<nvrtc_api> loaded;
+  return loaded.get([] {
     const shared_library library = open("nvrtc");
     nvrtc_api api{};
     CONSTMEM_NVRTC_FUNCTIONS(CONSTMEM_FIND)
     return api;
-  }();
-  return loaded;
+  });
 }
 
 const linker_api& linker() {
-  static const linker_api loaded = [] {
+  static constinit lazy<linker_api> loaded;
+  return loaded.get([] {
     const shared_library library = open("nvJitLink");
     linker_api api{};
     CONSTMEM_LINKER_FUNCTIONS(CONSTMEM_FIND)
     return api;
-  }();
-  return loaded;
+  });
 }
 
 std::vector<const char*> c_strings(std::span<const std::string> texts) {
@@ -100,7 +104,8 @@ std::string up_to_zero(const std::string& text) { return text.substr(0, text.fin
 }  // namespace
 
 const digest& toolchain_identity() {
-  static const digest identity = [] {
+  static constinit lazy<digest> identity;
+  return identity.get([] {
     digest result = digest_of_binary(reinterpret_cast<const void*>(&toolchain_identity));
     for (const char* stem : {"nvrtc", "nvJitLink"}) {
       const fs::path path = library_path(stem);
@@ -114,8 +119,7 @@ const digest& toolchain_identity() {
           result.with(loaded == nullptr ? digest_of_file(path.c_str()) : digest_of_binary(loaded));
     }
     return result.with(toolkit_root().native());
-  }();
-  return identity;
+  });
 }
 
 std::vector<std::string> toolkit_includes() {
@@ -126,6 +130,28 @@ std::vector<std::string> toolkit_includes() {
   }
   return options;
 }
+
+std::string target::for_compiler() const {
+  return fmt::format("{}_{}", stops_at_ptx ? "compute" : "sm", architecture);
+}
+
+std::string target::for_linker() const {
+  constexpr int first_with_own_features = 90;
+  return fmt::format("sm_{}{}", architecture,
+                     architecture >= first_with_own_features && !stops_at_ptx ? "a" : "");
+}
+
+target target_for(int architecture) {
+  int count = 0;
+  nvrtc().nvrtcGetNumSupportedArchs(&count);
+  std::vector<int> known(static_cast<std::size_t>(count));
+  nvrtc().nvrtcGetSupportedArchs(known.data());
+  const auto later = std::ranges::upper_bound(known, architecture);
+  const int nearest = later == known.begin() ? architecture : *std::prev(later);
+  return {nearest, nearest != architecture};
+}
+
+int toolkit_major() { return CUDA_VERSION / 1000; }
 
 compiled compile(const nvrtc_job& job) {
   const nvrtc_api& api = nvrtc();
@@ -158,7 +184,7 @@ compiled compile(const nvrtc_job& job) {
   result.code = std::ranges::count(job.options, "-dlto") > 0
                     ? fetch(program, api.nvrtcGetLTOIRSize, api.nvrtcGetLTOIR)
                     : fetch(program, api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN);
-  if (result.code.empty()) throw build_error{"these options make no machine code; use -arch=sm_NN"};
+  if (result.code.empty()) result.code = result.ptx;
   for (const std::string& each : job.entries) {
     const char* lowered = nullptr;
     expect(api.nvrtcGetLoweredName(program, each.c_str(), &lowered));
@@ -179,8 +205,7 @@ std::string link(std::span<const link_input> inputs, std::vector<std::string> op
   const auto expect = [&](nvJitLinkResult status) {
     if (status == NVJITLINK_SUCCESS) return;
     const std::string log = fetch(handle, api.nvJitLinkGetErrorLogSize, api.nvJitLinkGetErrorLog);
-    throw build_error{"linking a baked kernel failed:\n" + up_to_zero(log),
-                      static_cast<int>(status)};
+    throw build_error{"linking a kernel failed:\n" + up_to_zero(log), static_cast<int>(status)};
   };
 
   std::vector<const char*> pointers = c_strings(options);
@@ -193,6 +218,15 @@ std::string link(std::span<const link_input> inputs, std::vector<std::string> op
   return std::ranges::count(options, "-ptx") > 0
              ? up_to_zero(fetch(handle, api.nvJitLinkGetLinkedPtxSize, api.nvJitLinkGetLinkedPtx))
              : fetch(handle, api.nvJitLinkGetLinkedCubinSize, api.nvJitLinkGetLinkedCubin);
+}
+
+std::string assemble(const std::string& ptx, int architecture, std::vector<std::string> options) {
+  const target wanted = target_for(architecture);
+  if (wanted.stops_at_ptx) return ptx;
+  // Without this, the assembler would fuse what the compiler was told to keep apart.
+  if (std::ranges::count(options, "-fma=0") > 0) options.emplace_back("-Xptxas=--fmad=false");
+  options.push_back("-arch=" + wanted.for_linker());
+  return link({{{link_input::ptx, ptx}}}, std::move(options));
 }
 
 }  // namespace constmem::detail::cuda

@@ -9,7 +9,6 @@
 #include <string_view>
 #include <vector>
 
-#include "cuda/modules/kernel.hpp"
 #include "support/digest.hpp"
 
 namespace constmem::detail::cuda {
@@ -20,6 +19,22 @@ const digest& toolchain_identity();
 /// The `-I` options for the toolkit's own headers.
 std::vector<std::string> toolkit_includes();
 
+/// What to build for, in order to run on one GPU.
+struct target {
+  int architecture;
+  /// The toolkit does not know the GPU, so this is the newest that it does, and the driver
+  /// finishes.
+  bool stops_at_ptx;
+
+  /// NVRTC's `-arch`.
+  [[nodiscard]] std::string for_compiler() const;
+  /// nvJitLink's, which also accepts code that uses the features of this architecture alone.
+  [[nodiscard]] std::string for_linker() const;
+};
+
+target target_for(int architecture);
+int toolkit_major();
+
 struct nvrtc_job {
   std::string source;
   std::string name;
@@ -29,7 +44,8 @@ struct nvrtc_job {
 };
 
 struct compiled {
-  std::string code;                  ///< A cubin; with `-dlto` among the options, LTO-IR.
+  std::string
+      code;  ///< A cubin, or PTX if the options make none; with `-dlto` among the options, LTO-IR.
   std::string ptx;                   ///< Empty with `-dlto`.
   std::vector<std::string> entries;  ///< Mangled.
 };
@@ -45,5 +61,8 @@ struct link_input {
 
 /// The result is a cubin, or with `-ptx` among the options PTX. Throws `build_error`.
 std::string link(std::span<const link_input> inputs, std::vector<std::string> options);
+
+/// What the driver can load on this architecture.
+std::string assemble(const std::string& ptx, int architecture, std::vector<std::string> options);
 
 }  // namespace constmem::detail::cuda

@@ -1,130 +1,105 @@
 #include "cuda/compile/jit_source.hpp"
 
 #include <constmem/error.hpp>
+#include <constmem/placements.hpp>
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
-#include <bit>
+#include <sstream>
 
 #include "cache/disk_cache.hpp"
 #include "cache/source_digest.hpp"
-#include "cuda/compile/baking.hpp"
+#include "cuda/compile/nvrtc_flags.hpp"
+#include "cuda/compile/ptx_variables.hpp"
+#include "support/trace.hpp"
 
 namespace constmem::detail::cuda {
 namespace {
 
-// The entry is the only kernel. The user's become functions that it calls.
-constexpr std::string_view prelude = R"(#include <constmem/cuda/device/signature.cuh>
+constexpr std::size_t npos = std::string_view::npos;
+
+constexpr std::string_view plain_prelude = R"(#include <constmem/cuda/device/signature.cuh>
+#if __cplusplus >= 201703L
+#include <constmem/cuda/device/constant_span.cuh>
+#include <constmem/device_ptr.hpp>
+#include <constmem/string.hpp>
+#endif
+)";
+
+// An entry can only call a `__device__` function, so the user's kernels become such. What their
+// attributes say is taken from the source as it stands.
+constexpr std::string_view entry_prelude = R"(#include <constmem/cuda/device/entry.cuh>
+#include <constmem/device_ptr.hpp>
+#include <constmem/string.hpp>
 #undef __global__
 #define __global__ __device__ __forceinline__
 #undef __launch_bounds__
 #define __launch_bounds__(...)
+#undef __maxnreg__
+#define __maxnreg__(...)
+#undef __cluster_dims__
+#define __cluster_dims__(...)
 #undef __grid_constant__
 #define __grid_constant__
 )";
 
-std::string number_type(const type_summary& type) {
-  constexpr std::array integers{"char", "short", "int", "long long"};
-  if (type.kind == type_kind::floating) return type.bytes == sizeof(float) ? "float" : "double";
-  if (type.kind != type_kind::signed_integer && type.kind != type_kind::unsigned_integer)
-    return "void";
-  return fmt::format("{} {}", type.kind == type_kind::signed_integer ? "signed" : "unsigned",
-                     integers.at(static_cast<std::size_t>(std::countr_zero(type.bytes))));
-}
-
-/// Declares `constmem_argument_N` for each argument, and the static extents for the host to read.
-std::string declare_arguments(const jit_call& call) {
-  std::string text = fmt::format(
-      "\n#line 1 \"launch of the function\"\nconstexpr auto constmem_function = &{};\n"
-      "using constmem_signature = constmem::detail::signature<decltype(+constmem_function)>;\n"
-      "static_assert(constmem_signature::count == {}, \"constmem: the launch needs one argument "
-      "for each parameter of the kernel\");\n",
-      call.name, call.arguments.size());
-  std::string extents;
-  for (int index = 0, table = 0; const jit_argument& each : call.arguments) {
-    const std::string parameter = fmt::format("constmem_signature::at<{}>", index);
-    const std::string type = fmt::format("constmem::detail::type_kind({}), {}",
-                                         static_cast<int>(each.type.kind), each.type.bytes);
-    text += fmt::format("using constmem_argument_{} = constmem::detail::", index++);
-    if (each.rank < 0) {
-      text +=
-          fmt::format("jit_value<{}, {}, {}>::type;\n", parameter, type, number_type(each.type));
+std::string entry_expression(const jit_call& call, const entry_plan& plan,
+                             const variant_plan& variant) {
+  std::string arguments;
+  for (std::size_t index = 0, table = 0; index < call.arguments.size(); ++index) {
+    std::string type =
+        fmt::format("decltype(constmem::detail::parameters_of(&{}))::at<{}>", call.name, index);
+    if (!call.arguments[index].has_table()) {
+      arguments += fmt::format(", constmem::detail::value_argument<{}, {}>", type, index);
       continue;
     }
-    text += fmt::format("jit_table<{}, {}, {}, {}>::type;\n", parameter, table++, each.rank, type);
-    for (int axis = 0; axis <= max_rank; ++axis) {
-      extents += each.rank == 0
-                     ? "-1, "
-                     : fmt::format("constmem::detail::static_extent<{}, {}>(), ", parameter, axis);
+    const view_kind view = call.plain.parameters[index].view.kind;
+    if (call.arguments[index].table.rank == 0 && view != view_kind::constant_ref &&
+        view != view_kind::pointer) {
+      type = fmt::format("const {}&", type);
     }
-  }
-  return text +
-         fmt::format("__constant__ long long {}[] = {{{}0}};\n", static_extents_name, extents);
-}
-
-std::string entry_expression(const jit_call& call, const variant_plan& plan) {
-  const bool over_aligned = std::ranges::any_of(call.arguments, [](const jit_argument& each) {
-    return each.rank >= 0 && is_over_aligned(each.rank, each.type.alignment);
-  });
-  std::string arguments;
-  for (std::size_t index = 0; index < call.arguments.size(); ++index) {
-    arguments += fmt::format(", constmem_argument_{}", index);
+    arguments +=
+        fmt::format(", constmem::detail::table_argument<{}, {}, constmem::place::{}, {}>", type,
+                    index, name_of(variant.places[table]), variant.is_at_start(table));
+    ++table;
   }
   return fmt::format(
-      "constmem::detail::entry<constmem::detail::variant<{}ull, {}, {}, {}, {}, {}>, "
-      "constmem::detail::call<constmem_function>{}>",
-      plan.places, plan.parameter_bytes, plan.owns_shared,
-      over_aligned ? max_alignment : unit_bytes, call.limits.max_threads, call.limits.min_blocks,
-      arguments);
+      "constmem::entry<constmem::call<&{}>, constmem::detail::variant<{}, {}, {}, {}>{}>",
+      call.name, variant.parameter_bytes, plan.alignment, call.limits.max_threads,
+      call.limits.min_blocks, arguments);
 }
 
-/// The value of each flag with one of these names, written as "-Ifoo", "-I=foo" or "-I" "foo".
-std::vector<std::string> values_of(std::span<const std::string> flags, std::string_view short_name,
-                                   std::string_view long_name) {
-  std::vector<std::string> values;
-  for (std::size_t index = 0; index < flags.size(); ++index) {
-    std::string_view flag = flags[index];
-    if (!flag.starts_with(short_name) && !flag.starts_with(long_name)) continue;
-    flag.remove_prefix(flag.starts_with(long_name) ? long_name.size() : short_name.size());
-    if (flag.empty() && index + 1 < flags.size()) flag = flags[++index];
-    values.emplace_back(flag.substr(std::min(flag.find_first_not_of("= "), flag.size())));
+std::vector<std::string> entry_expressions(const jit_call& call) {
+  const entry_plan plan = plan_entry(call.arguments.data(), call.arguments.size());
+  std::vector<std::string> all;
+  for (const variant_plan& each : plan.variants) all.push_back(entry_expression(call, plan, each));
+  return all;
+}
+
+/// What an entry takes over from the kernel that it calls.
+std::string directives_of(const jit_call& call) {
+  return call.plain.clusters + (call.limits.max_threads == 0 ? call.plain.bounds : "");
+}
+
+void read_directives(std::string_view header, jit_function_code& function) {
+  std::istringstream lines{std::string{header.substr(header.rfind(')') + 1)}};
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with('.'))
+      (line.find("cluster") == npos ? function.bounds : function.clusters) += line + '\n';
   }
-  return values;
 }
 
-/// nvJitLink does not inherit these from NVRTC.
-std::vector<std::string> link_options(std::span<const std::string> flags, int architecture) {
-  const auto last = [&](const std::string& name, const std::string& otherwise) {
-    const std::vector<std::string> values = values_of(flags, "-" + name, "--" + name);
-    return values.empty() ? otherwise : values.back();
-  };
-  const auto is_on = [&](const std::string& name, bool otherwise) {
-    const std::string value = last(name, otherwise ? "true" : "false");
-    return static_cast<int>(value == "true" || value == "1");
-  };
-  const bool fast = !values_of(flags, "-use_fast_math", "--use_fast_math").empty();
-  std::vector<std::string> options{
-      "-arch=" + last("gpu-architecture", last("arch", fmt::format("sm_{}", architecture))),
-      fmt::format("-ftz={}", is_on("ftz", fast)),
-      fmt::format("-prec-div={}", is_on("prec-div", !fast)),
-      fmt::format("-prec-sqrt={}", is_on("prec-sqrt", !fast)),
-      fmt::format("-fma={}", is_on("fmad", true))};
-  if (const std::string most = last("maxrregcount", ""); !most.empty())
-    options.push_back("-maxrregcount=" + most);
-  return options;
-}
-
-// Each kernel is a module of its own, so a variable could not be shared between them.
-void check_variables(const ptx_module& code) {
-  for (const ptx_module::variable& each : code.user_variables) {
-    if (each.is_constant) continue;
-    throw error{fmt::format(
-        "each kernel of a jit::program would get a copy of its own of the device variable '{}'; "
-        "declare it __constant__ if it never changes, or else pass a pointer to device memory",
-        each.name)};
+// Passing a tensor map on by value copies it to where the hardware cannot read it.
+void check_tensor_maps(const jit_call& call) {
+  for (const parameter& each : call.plain.parameters) {
+    if (each.is_reference || each.type.kind != type_kind::other ||
+        each.name.find("CUtensorMap") == npos)
+      continue;
+    throw build_error{fmt::format(
+        "{} takes a CUtensorMap as a __grid_constant__ parameter, so its tables must be plain",
+        call.name)};
   }
 }
 
@@ -139,70 +114,100 @@ jit_source::jit_source(std::string_view text, jit::options options, std::string 
   identity_ = known.value_or(digest{}.with(++uncacheable));
 }
 
-std::optional<digest> jit_source::read_identity() const {
-  const std::vector<std::string> folders = values_of(options_.flags, "-I", "--include-path");
-  const std::vector<std::filesystem::path> paths{folders.begin(), folders.end()};
-  std::optional<digest> key = with_source(toolchain_identity().with(file_name_), text_, paths);
-  for (const std::string& each : values_of(options_.flags, "-include", "--pre-include")) {
-    if (key) key = with_source(*key, fmt::format("#include \"{}\"", each), paths);
-  }
-  for (const jit::header& each : options_.headers) {
-    if (key) key = with_source(key->with(each.name), each.source, paths);
-  }
-  for (const std::string& each : options_.flags) {
-    if (key) key = key->with(each);
-  }
+digest jit_source::key(const jit_call& call) const {
+  digest key = identity_.with(call.architecture);
+  for (const std::string& each : entry_expressions(call)) key = key.with(each);
   return key;
 }
 
-digest jit_source::key(const jit_call& call) const {
-  return identity_.with(declare_arguments(call))
-      .with(entry_expression(call, {}))
-      .with(call.architecture);
-}
-
-machine_code jit_source::build(const jit_call& call, std::span<const variant_plan> plans) const {
-  compiled result = compile_entries(call, plans, false);
-  const ptx_module variables{result.ptx};
-  check_variables(variables);
-  return {std::move(result.code), std::move(result.entries), variables.static_extents};
-}
-
-// The source is compiled once, to LTO code, however many values are baked into it.
-machine_code jit_source::bake(const jit_call& call, const variant_plan& plan,
-                              std::span<const table_values> tables) const {
-  const auto to_lto = [&] {
-    compiled result = compile_entries(call, {&plan, 1}, true);
-    return machine_code{std::move(result.code), std::move(result.entries), {}}.serialize();
+template <class Build>
+auto jit_source::cached(const digest& key, Build build) const {
+  const auto traced = [&] {
+    const trace_range range{"constmem bake"};
+    return build();
   };
-  const digest stored = key(call).with(entry_expression(call, plan));
-  const machine_code lto = machine_code::parse(
-      cacheable_ ? disk_cache::shared().load_or_build(stored, to_lto) : to_lto());
-  const bakeable_code code{{link_input::lto, lto.cubin},
-                           lto.entries.front(),
-                           link_options(options_.flags, call.architecture)};
-  const ptx_module folded = code.fold(plan.places, tables);
-  check_variables(folded);
-  return code.assemble(folded);
+  if (!cacheable_) return traced();
+  return from_bytes<decltype(build())>(
+      disk_cache::shared().load_or_build(key, [&] { return to_bytes(traced()); }));
 }
 
-compiled jit_source::compile_entries(const jit_call& call, std::span<const variant_plan> plans,
-                                     bool to_lto) const {
-  nvrtc_job job{.source = fmt::format("{}#line 1 {}\n{}\n{}", prelude, as_literal(file_name_),
-                                      text_, declare_arguments(call)),
-                .name = file_name_,
-                .headers = options_.headers,
-                .options = options_.flags};
-  for (const auto& [name, text] : embedded_headers()) job.headers.push_back({name, text});
-  if (values_of(job.options, "-arch", "--gpu-architecture").empty()) {
-    job.options.push_back(fmt::format("-arch=sm_{}", call.architecture));
+jit_function_code jit_source::compile_plain(const std::string& name, int architecture) const {
+  return cached(identity_.with("plain").with(name).with(architecture), [&] {
+    compiled result;
+    try {
+      result = compile_with(plain_prelude, {signature_expression(name), name}, architecture);
+    } catch (const build_error& failure) {
+      // NVRTC will not name a `__device__` function.
+      if (std::string_view{failure.what()}.find("Name expression cannot form") == npos) throw;
+      result = compile_with(plain_prelude, {signature_expression(name)}, architecture);
+    }
+    const ptx_module code{result.ptx};
+    jit_function_code function{parse_signature(result.entries.front()),
+                               {result.code, {result.entries.begin() + 1, result.entries.end()}},
+                               user_variables(code),
+                               {},
+                               {},
+                               {}};
+    if (const auto* kernel = code.entry(result.entries.back());
+        kernel != nullptr && !function.code.entries.empty()) {
+      read_directives(kernel->header, function);
+    }
+    if (!function.variables.empty()) function.ptx = result.ptx;
+    return function;
+  });
+}
+
+machine_code jit_source::with_shared_variables(const jit_call& call) const {
+  return cached(identity_.with("shared").with(call.name).with(call.architecture), [&] {
+    return edit(call, {call.plain.code.image, call.plain.ptx, call.plain.code.entries}, "");
+  });
+}
+
+machine_code jit_source::compile_entries(const jit_call& call) const {
+  check_tensor_maps(call);
+  return cached(key(call).with("entries"), [&] {
+    return edit(call, compile_with(entry_prelude, entry_expressions(call), call.architecture),
+                directives_of(call));
+  });
+}
+
+// The source is compiled once, however many candidates are built from it.
+lto_code jit_source::compile_lto(const jit_call& call) const {
+  check_tensor_maps(call);
+  return cached(key(call).with("LTO"), [&] {
+    std::vector<std::string> options{"-dlto", "-rdc=true", "-DCONSTMEM_LTO_BUILD"};
+    if (toolkit_major() >= 13) options.emplace_back("--gen-opt-lto");  // As for files.
+    compiled result =
+        compile_with(entry_prelude, {entry_expressions(call).front()}, call.architecture, options);
+    return lto_code{link_input::lto,
+                    {std::move(result.code)},
+                    result.entries.front(),
+                    nvrtc_flags{options_.flags}.for_linker(),
+                    directives_of(call)};
+  });
+}
+
+compiled jit_source::compile_with(std::string_view prelude, std::vector<std::string> names,
+                                  int architecture, std::vector<std::string> more_options) const {
+  const nvrtc_flags flags{options_.flags};
+  // The user's macros must not reach the library's headers.
+  std::string hidden;
+  std::string restored;
+  for (const std::string& each : flags.macros()) {
+    if (each.starts_with("CONSTMEM_") || each.starts_with("__")) continue;
+    hidden += fmt::format("#pragma push_macro(\"{0}\")\n#undef {0}\n", each);
+    restored += fmt::format("#pragma pop_macro(\"{}\")\n", each);
   }
-  if (values_of(job.options, "-std", "--std").empty()) job.options.emplace_back("-std=c++20");
-  if (to_lto)
-    job.options.insert(job.options.end(), {"-dlto", "-rdc=true", "-DCONSTMEM_BAKED_BUILD"});
-  if (to_lto && CUDA_VERSION >= 13000) job.options.emplace_back("--gen-opt-lto");  // As for files.
+  nvrtc_job job{
+      .source = fmt::format("{}{}{}#line 1 {}\n{}\n", hidden, prelude, restored,
+                            as_literal(file_name_), text_),
+      .name = file_name_,
+      .headers = options_.headers,
+      .options = flags.for_compiler(architecture, prelude == entry_prelude, !more_options.empty()),
+      .entries = std::move(names)};
+  for (const auto& [name, text] : embedded_headers()) job.headers.push_back({name, text});
+  std::ranges::move(more_options, std::back_inserter(job.options));
   std::ranges::move(toolkit_includes(), std::back_inserter(job.options));
-  for (const variant_plan& plan : plans) job.entries.push_back(entry_expression(call, plan));
 
   compiled result = compile(job);
   // Otherwise this code would be stored under the key of the file as it was.
@@ -210,6 +215,39 @@ compiled jit_source::compile_entries(const jit_call& call, std::span<const varia
     throw error{"a file that " + file_name_ + " includes has changed; make a new jit::program"};
   }
   return result;
+}
+
+machine_code jit_source::edit(const jit_call& call, compiled result,
+                              const std::string& directives) const {
+  const ptx_module code{result.ptx};
+  text_edits edits{result.ptx};
+  machine_code edited{std::move(result.code), std::move(result.entries),
+                      share_variables(code, true, edits)};
+  if (edited.variables.empty() && directives.empty()) return edited;
+  for (const std::string& name : edited.entries) {
+    if (const auto* entry = code.entry(name)) edits.insert_after(entry->header, directives);
+  }
+  edited.image =
+      assemble(edits.apply(), call.architecture, nvrtc_flags{options_.flags}.for_linker());
+  return edited;
+}
+
+std::optional<digest> jit_source::read_identity() const {
+  const nvrtc_flags flags{options_.flags};
+  if (flags.reads_other_files()) return std::nullopt;
+  const std::vector<std::filesystem::path> folders = flags.include_folders();
+  std::optional<digest> key =
+      with_source(toolchain_identity().with(file_name_), text_, folders, file_name_);
+  for (const std::string& each : flags.pre_includes()) {
+    if (key) key = with_source(*key, fmt::format("#include \"{}\"", each), folders, file_name_);
+  }
+  for (const jit::header& each : options_.headers) {
+    if (key) key = with_source(key->with(each.name), each.source, folders, each.name);
+  }
+  for (const std::string& each : options_.flags) {
+    if (key) key = key->with(each);
+  }
+  return key;
 }
 
 }  // namespace constmem::detail::cuda

@@ -1,44 +1,69 @@
 #pragma once
 
+#include <constmem/cuda/detail/variant_plan.hpp>
 #include <constmem/cuda/jit_options.hpp>
-#include <constmem/detail/jit_argument.hpp>
 
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "cuda/compile/compilers.hpp"
-#include "support/digest.hpp"
+#include "cuda/compile/lto_source.hpp"
+#include "cuda/compile/signature.hpp"
 
 namespace constmem::detail::cuda {
 
-/// One function of a program, and the arguments that it is launched with.
-struct jit_call {
-  std::string name;
-  bounds limits;
-  std::vector<jit_argument> arguments;
-  int architecture = 0;
+/// A program's source compiled as it stands, and what that shows about one of its functions.
+struct jit_function_code {
+  std::vector<parameter> parameters;
+  /// With the function as its one entry, if it is `__global__`; else with none.
+  machine_code code;
+  std::vector<std::string> variables;  ///< The user's, which this code defines.
+  std::string ptx;                     ///< Kept only if there are any.
+  std::string bounds;                  ///< The kernel's PTX directives for `__launch_bounds__`.
+  std::string clusters;                ///< The same for `__cluster_dims__`.
+
+  void transfer(archive& bytes) { bytes(parameters, code, variables, ptx, bounds, clusters); }
 };
 
-/// A `jit::program`'s text, and the way from it to machine code. Needs no GPU.
+/// One function of a program, and the arguments that an entry passes to it.
+struct jit_call {
+  std::string name;
+  constmem::bounds limits;
+  std::vector<argument_type> arguments;  ///< From `match_arguments`.
+  int architecture = 0;
+  jit_function_code plain;
+};
+
+/// A `jit::program`'s text, and the ways from it to machine code. Needs no GPU.
 class jit_source {
  public:
   jit_source(std::string_view text, jit::options options, std::string file_name);
 
-  /// Covers all that the code depends on, but for the variants and the tables.
-  [[nodiscard]] digest key(const jit_call& call) const;
-  /// False if the source includes files that its key cannot cover.
+  /// Of the text, its includes and its options.
+  [[nodiscard]] const digest& identity() const { return identity_; }
+  /// False if the source includes files that its identity cannot cover.
   [[nodiscard]] bool is_cacheable() const { return cacheable_; }
+  /// Covers all that the call's entries depend on.
+  [[nodiscard]] digest key(const jit_call& call) const;
 
-  /// One entry for each plan. None may bake.
-  [[nodiscard]] machine_code build(const jit_call& call, std::span<const variant_plan> plans) const;
-  [[nodiscard]] machine_code bake(const jit_call& call, const variant_plan& plan,
-                                  std::span<const table_values> tables) const;
+  // These go through the disk cache.
+
+  [[nodiscard]] jit_function_code compile_plain(const std::string& name, int architecture) const;
+  /// The same kernel for a program whose variables another module already holds.
+  [[nodiscard]] machine_code with_shared_variables(const jit_call& call) const;
+  /// One entry for each variant of `plan_entry`.
+  [[nodiscard]] machine_code compile_entries(const jit_call& call) const;
+  [[nodiscard]] lto_code compile_lto(const jit_call& call) const;
 
  private:
-  [[nodiscard]] compiled compile_entries(const jit_call& call, std::span<const variant_plan> plans,
-                                         bool to_lto) const;
+  [[nodiscard]] compiled compile_with(std::string_view prelude, std::vector<std::string> names,
+                                      int architecture,
+                                      std::vector<std::string> more_options = {}) const;
+  [[nodiscard]] machine_code edit(const jit_call& call, compiled result,
+                                  const std::string& directives) const;
+  template <class Build>
+  auto cached(const digest& key, Build build) const;
   [[nodiscard]] std::optional<digest> read_identity() const;
 
   std::string text_;

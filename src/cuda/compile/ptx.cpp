@@ -1,95 +1,149 @@
 #include "cuda/compile/ptx.hpp"
 
 #include <algorithm>
-#include <cstring>
-#include <sstream>
-#include <utility>
-
-#include "support/demangle.hpp"
+#include <array>
+#include <cctype>
 
 namespace constmem::detail::cuda {
 namespace {
 
 constexpr std::size_t npos = std::string_view::npos;
-
-/// The name that a line declares, as in `.visible .global .align 4 .b8 name[12] = {...};`.
-std::string_view declared_name(std::string_view line) {
-  const std::string_view head = line.substr(0, line.find_first_of("[=;"));
-  if (!head.starts_with('.') || (head.find(".global ") == npos && head.find(".const ") == npos))
-    return {};
-  const std::string_view words = head.substr(0, head.find_last_not_of(' ') + 1);
-  return words.substr(words.rfind(' ') + 1);
-}
+constexpr std::string_view blanks = " \t\r\n";
 
 bool is_name_character(char each) {
-  return std::isalnum(static_cast<unsigned char>(each)) != 0 || each == '_' || each == '$';
+  return std::isalnum(static_cast<unsigned char>(each)) != 0 || each == '_' || each == '$' ||
+         each == '%';
 }
 
-/// Whether the name stands anywhere but in its own declaration.
-bool is_used(std::string_view text, std::string_view declared) {
-  for (std::size_t at = text.find(declared); at != npos; at = text.find(declared, at + 1)) {
-    const std::size_t end = at + declared.size();
-    if (&text[at] != &declared.front() && at > 0 && end < text.size() &&
-        !is_name_character(text[at - 1]) && !is_name_character(text[end])) {
-      return true;
+std::string_view after(std::string_view text, std::string_view mark) {
+  const std::size_t at = text.find(mark);
+  return text.substr(at == npos ? text.size() : at + mark.size());
+}
+
+std::string_view skip_blanks(std::string_view text) {
+  for (;;) {
+    text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+    if (!text.starts_with("//") && !text.starts_with("/*")) return text;
+    text = after(text, text.starts_with("//") ? "\n" : "*/");
+  }
+}
+
+std::string_view leading_name(std::string_view text) {
+  return text.substr(0, static_cast<std::size_t>(std::ranges::find_if_not(text, is_name_character) -
+                                                 text.begin()));
+}
+
+/// Calls `found(name)` for each name, and `punctuation(character)` for the rest. Numbers and
+/// modifiers, such as the `.x` of `%tid.x`, are skipped.
+template <class Found, class Punctuation>
+void scan(std::string_view text, Found found, Punctuation punctuation) {
+  for (char before = ' '; !(text = skip_blanks(text)).empty();) {
+    const std::string_view name = leading_name(text);
+    if (name.empty()) {
+      punctuation(text.front());
+    } else if (before != '.' && std::isdigit(static_cast<unsigned char>(name.front())) == 0) {
+      found(name);
     }
+    before = text.front();
+    text.remove_prefix(std::max<std::size_t>(name.size(), 1));
   }
-  return false;
 }
 
-/// The library's own, the compiler's, and the empty objects of libcu++.
-bool is_generated(std::string_view name) {
-  const auto has = [&](std::string_view part) { return name.find(part) != npos; };
-  return has("constmem_baked_") || has("constmem_linked_arena") || has("8constmem6detail5arena") ||
-         has("$") || has("__cudart_") || has("__unnamed_") || has("5__cpo");
+ptx_module::names names_in(std::string_view text) {
+  ptx_module::names all;
+  scan(text, [&](std::string_view name) { all.push_back(name); }, [](char) {});
+  return all;
 }
 
-std::string users_name(std::string_view mangled) {
-  std::string name = demangle(std::string{mangled});
-  // nvcc puts what is private to a file in namespaces of its own.
-  for (const std::string_view added : {"_INTERNAL_", "(anonymous namespace)"}) {
-    if (const std::size_t at = name.find(added); at != npos)
-      name.erase(at, name.find("::", at) + 2 - at);
-  }
-  return name;
+ptx_module::instruction parse_instruction(std::string_view text) {
+  ptx_module::instruction result{text, {}, {}, {}, {}};
+  if (text.starts_with('@')) text = skip_blanks(text.substr(text.find_first_of(blanks)));
+  result.opcode = text.substr(0, text.find_first_of(" \t\r\n;"));
+  int brackets = 0;
+  int braces = 0;
+  bool is_first_operand = true;
+  scan(
+      text.substr(result.opcode.size()),
+      [&](std::string_view name) {
+        (brackets > 0       ? result.addresses
+         : is_first_operand ? result.outputs
+                            : result.inputs)
+            .push_back(name);
+      },
+      [&](char each) {
+        brackets += static_cast<int>(each == '[') - static_cast<int>(each == ']');
+        braces += static_cast<int>(each == '{') - static_cast<int>(each == '}');
+        if (each == ',' && brackets + braces == 0) is_first_operand = false;
+      });
+  return result;
 }
 
-/// PTX writes an array as its bytes, and leaves out the zeros at the end.
-std::vector<long long> numbers_in(std::string_view line) {
-  std::istringstream fields{std::string{line.substr(line.find('[') + 1)}};
-  fields.imbue(std::locale::classic());  // Another might take the commas for thousands.
-  std::size_t size = 0;
-  fields >> size;
-  fields.ignore(static_cast<std::streamsize>(line.size()), '{');
-  std::vector<unsigned char> bytes(size);
-  for (unsigned char& each : bytes) {
-    unsigned value = 0;
-    if (!(fields >> value).ignore()) break;
-    each = static_cast<unsigned char>(value);
-  }
-  std::vector<long long> numbers(size / sizeof(long long));
-  std::memcpy(numbers.data(), bytes.data(), size);
-  return numbers;
+/// The name after `.entry`, or after `.func` and its result.
+std::string_view function_name(std::string_view header, bool is_entry) {
+  std::string_view rest = skip_blanks(after(header, is_entry ? ".entry" : ".func"));
+  if (rest.starts_with(".attribute")) rest = skip_blanks(after(rest, "))"));
+  if (rest.starts_with('(')) rest = skip_blanks(after(rest, ")"));
+  return leading_name(rest);
 }
 
 }  // namespace
 
-ptx_module::ptx_module(std::string_view text) : without_unused_variables{text} {
-  // Dropping one variable can leave another unused: one whose address it held.
-  for (std::string whole; whole != without_unused_variables;) {
-    whole = std::exchange(without_unused_variables, {});
-    user_variables.clear();
-    for (std::string_view rest = whole; !rest.empty();) {
-      const std::string_view line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
-      rest.remove_prefix(line.size());
-      const std::string_view name = declared_name(line);
-      if (name == static_extents_name) static_extents = numbers_in(line);
-      if (!name.empty() && !is_used(whole, name)) continue;
-      without_unused_variables += line;
-      if (name.empty() || is_generated(name)) continue;
-      user_variables.push_back({users_name(name), line.find(".const ") != npos});
+ptx_module::ptx_module(std::string_view ptx) : text{ptx} {
+  // These end with their line, and all other statements with a semicolon.
+  constexpr std::array line_directives{".version", ".target", ".address_size",
+                                       ".file",    ".loc\t",  ".loc "};
+  int depth = 0;
+  for (std::string_view rest = skip_blanks(ptx); !rest.empty(); rest = skip_blanks(rest)) {
+    const auto take = [&](std::size_t length) {
+      const std::string_view taken = rest.substr(0, length);
+      rest.remove_prefix(taken.size());
+      return taken;
+    };
+    const auto take_statement = [&] { return take(std::min(rest.find(';'), rest.size() - 1) + 1); };
+    const std::string_view label = leading_name(rest);
+    if (rest.starts_with('{') || rest.starts_with('}')) {
+      depth += take(1) == "{" ? 1 : -1;
+    } else if (std::ranges::any_of(line_directives,
+                                   [&](const char* each) { return rest.starts_with(each); })) {
+      rest = after(rest, "\n");
+    } else if (rest.starts_with(".section")) {
+      rest = after(rest, "}");
+    } else if (!label.empty() && skip_blanks(rest.substr(label.size())).starts_with(':')) {
+      rest = after(rest, ":");
+    } else if (depth > 0 && !rest.starts_with('.')) {
+      functions.back().body.push_back(parse_instruction(take_statement()));
+    } else if (const std::size_t end = rest.find_first_of("{=;");
+               depth == 0 && end != npos && rest[end] == '{') {
+      const std::string_view header = take(end);
+      const bool is_entry = header.find(".entry") != npos;
+      functions.push_back({header, function_name(header, is_entry), is_entry, {}});
+    } else {
+      const std::string_view statement = take_statement();
+      const std::string_view head = statement.substr(0, statement.find_first_of("[=;"));
+      const bool is_constant = head.find(".const ") != npos;
+      const bool is_data =
+          (is_constant || head.find(".global ") != npos) && head.find(".func") == npos;
+      if (is_data)
+        variables.push_back(
+            {statement, names_in(head).back(), is_constant, names_in(after(statement, "="))});
     }
   }
+}
+
+const ptx_module::function* ptx_module::entry(std::string_view name) const {
+  const auto found = std::ranges::find(functions, name, &function::name);
+  return found != functions.end() && found->is_entry ? &*found : nullptr;
+}
+
+std::string text_edits::apply() {
+  std::ranges::stable_sort(edits_, {}, [](const auto& each) { return each.first.data(); });
+  std::string result;
+  const char* copied = text_.data();  // NOLINT(bugprone-suspicious-stringview-data-usage)
+  for (const auto& [part, with] : edits_) {
+    result.append(copied, part.data()).append(with);
+    copied = part.data() + part.size();
+  }
+  return result.append(copied, text_.data() + text_.size());
 }
 
 }  // namespace constmem::detail::cuda

@@ -1,26 +1,73 @@
 #pragma once
 
+// Just enough of PTX's syntax to inspect and edit what NVIDIA's compilers write.
+
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace constmem::detail::cuda {
 
-/// Run-time source keeps in this array, for each table, its view's static extents and then size.
-inline constexpr std::string_view static_extents_name = "constmem_static_extents";
-
-/// What the library needs to know about the variables of a PTX module.
+/// All its views point into the text that it was made from.
 struct ptx_module {
+  using names = std::vector<std::string_view>;
+
+  /// One in global or constant memory.
   struct variable {
-    std::string name;  ///< As the user wrote it.
-    bool is_constant;  ///< In `__constant__` memory.
+    std::string_view text;
+    std::string_view name;
+    bool is_constant;
+    names initial;  ///< The names in its initialiser.
+
+    [[nodiscard]] bool has_initialiser() const { return text.find('=') != std::string_view::npos; }
   };
 
-  explicit ptx_module(std::string_view text);
+  struct instruction {
+    std::string_view text;  ///< With its guard and its semicolon.
+    std::string_view opcode;
+    names outputs;
+    names inputs;
+    names addresses;  ///< Those between square brackets.
 
-  std::string without_unused_variables;
-  std::vector<variable> user_variables;  ///< Those that the code uses.
-  std::vector<long long> static_extents;
+    /// Whether it is `operation`, with any modifiers.
+    [[nodiscard]] bool is(std::string_view operation) const {
+      return opcode.substr(0, opcode.find('.')) == operation;
+    }
+  };
+
+  struct function {
+    std::string_view header;  ///< All that comes before the body.
+    std::string_view name;
+    bool is_entry;
+    std::vector<instruction> body;
+  };
+
+  explicit ptx_module(std::string_view ptx);
+
+  /// Null if there is none.
+  [[nodiscard]] const function* entry(std::string_view name) const;
+
+  std::string_view text;
+  std::vector<variable> variables;
+  std::vector<function> functions;
+};
+
+/// Replacements of parts of a text, which must not overlap.
+class text_edits {
+ public:
+  explicit text_edits(std::string_view text) : text_{text} {}
+
+  void replace(std::string_view part, std::string with) {
+    edits_.emplace_back(part, std::move(with));
+  }
+  void insert_after(std::string_view part, std::string added) {
+    replace(part.substr(part.size()), std::move(added));
+  }
+  [[nodiscard]] std::string apply();
+
+ private:
+  std::string_view text_;
+  std::vector<std::pair<std::string_view, std::string>> edits_;
 };
 
 }  // namespace constmem::detail::cuda

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <nvtx3/nvToolsExt.h>
 
+#include "support/lazy.hpp"
 #include "support/process.hpp"
 #include "support/trace.hpp"
 
@@ -26,9 +27,12 @@ constexpr trace_range::profiler nvtx{[](const char* name) { nvtxRangePushA(name)
 }
 
 driver_api load() {
-  const shared_library library{"libcuda.so.1", "there is no NVIDIA driver on this machine"};
+  const shared_library library{"libcuda.so.1", "there is no NVIDIA driver on this machine",
+                               "constmem needs NVIDIA driver 550 or later"};
   driver_api api{};
   CONSTMEM_DRIVER_FUNCTIONS(CONSTMEM_FIND)
+  CONSTMEM_OPTIONAL_DRIVER_FUNCTIONS(CONSTMEM_TRY_FIND)
+  library.find(api.elapsed_time, "cuEventElapsedTime");
   library.find(api.capture_info, "cuStreamGetCaptureInfo_v2");
   if (const CUresult status = api.cuInit(0); status != CUDA_SUCCESS) {
     raise(api, status, "starting the CUDA driver");
@@ -41,8 +45,8 @@ driver_api load() {
 }  // namespace
 
 const driver_api& driver() {
-  static const driver_api api = load();
-  return api;
+  static constinit lazy<driver_api> api;
+  return api.get(load);
 }
 
 void raise(CUresult status, std::string_view doing) { raise(driver(), status, doing); }

@@ -8,31 +8,37 @@
 
 namespace constmem::detail::cuda {
 
-// CUDA 12.4 has them all. cuda.h turns some of these names into versioned ones.
+// Driver 550 has them all. cuda.h turns some of these names into versioned ones.
 // clang-format off
 #define CONSTMEM_DRIVER_FUNCTIONS(X) \
   X(cuCtxGetCurrent) X(cuCtxGetDevice) X(cuCtxGetId) X(cuCtxPopCurrent) X(cuCtxPushCurrent) \
-  X(cuCtxSetCurrent) X(cuDeviceGet) X(cuDeviceGetAttribute) X(cuDeviceGetCount) \
-  X(cuDeviceGetName) X(cuDevicePrimaryCtxRetain) X(cuEventCreate) X(cuEventDestroy) \
-  X(cuEventElapsedTime) X(cuEventQuery) X(cuEventRecordWithFlags) X(cuEventSynchronize) \
-  X(cuFuncGetAttribute) X(cuFuncGetModule) X(cuFuncGetName) X(cuFuncGetParamInfo) \
-  X(cuFuncSetAttribute) X(cuGetErrorName) X(cuGetErrorString) X(cuGraphDestroy) \
-  X(cuGraphExecDestroy) X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) \
-  X(cuGraphRetainUserObject) X(cuInit) X(cuLaunchKernelEx) X(cuMemAlloc) \
-  X(cuMemAllocFromPoolAsync) X(cuMemFree) X(cuMemFreeAsync) X(cuMemPoolCreate) \
-  X(cuMemPoolDestroy) X(cuMemcpyDtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyHtoDAsync) \
-  X(cuMemsetD8Async) X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuModuleLoadData) \
-  X(cuModuleUnload) X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuStreamBeginCapture) \
+  X(cuCtxSynchronize) X(cuDeviceGetAttribute) X(cuDeviceGetName) X(cuDevicePrimaryCtxGetState) \
+  X(cuDevicePrimaryCtxRelease) X(cuDevicePrimaryCtxRetain) X(cuEventCreate) X(cuEventDestroy) \
+  X(cuEventQuery) X(cuEventRecordWithFlags) X(cuEventSynchronize) X(cuFuncGetAttribute) \
+  X(cuFuncGetModule) X(cuFuncGetName) X(cuFuncGetParamInfo) X(cuFuncSetAttribute) \
+  X(cuGetErrorName) X(cuGetErrorString) X(cuGraphDestroy) X(cuGraphExecDestroy) \
+  X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) X(cuGraphRetainUserObject) X(cuInit) \
+  X(cuLaunchHostFunc) X(cuLaunchKernelEx) X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) \
+  X(cuMemcpyDtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyHtoDAsync) X(cuMemsetD8Async) \
+  X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuModuleLoadData) X(cuModuleUnload) \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuPointerGetAttribute) X(cuStreamBeginCapture) \
   X(cuStreamCreate) X(cuStreamEndCapture) X(cuStreamGetId) X(cuStreamIsCapturing) \
   X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuThreadExchangeStreamCaptureMode) \
   X(cuUserObjectCreate) X(cuUserObjectRelease)
+
+// These are null if the driver lacks them, and the library does without.
+#define CONSTMEM_OPTIONAL_DRIVER_FUNCTIONS(X) \
+  X(cuMemAllocFromPoolAsync) X(cuMemFreeAsync) X(cuMemPoolCreate) X(cuMemPoolDestroy) \
+  X(cuStreamGetGreenCtx)
 // clang-format on
 
 /// The driver's functions, loaded at run time so that programs start on machines without it.
 struct driver_api {
   CONSTMEM_DRIVER_FUNCTIONS(CONSTMEM_MEMBER)
+  CONSTMEM_OPTIONAL_DRIVER_FUNCTIONS(CONSTMEM_MEMBER)
 
-  /// `cuStreamGetCaptureInfo` as CUDA 11.3 declared it; toolkits differ on the newer forms.
+  // Newer toolkits declare newer forms of these two, which driver 550 lacks.
+  CUresult (*elapsed_time)(float*, CUevent, CUevent);
   CUresult (*capture_info)(CUstream, CUstreamCaptureStatus*, cuuint64_t*, CUgraph*,
                            const CUgraphNode**, size_t*);
 };

@@ -1,6 +1,9 @@
 #include "cuda/driver/gpu.hpp"
 
+#include <constmem/error.hpp>
+
 #include <array>
+#include <optional>
 
 namespace constmem::detail::cuda {
 namespace {
@@ -9,6 +12,18 @@ int attribute(CUdevice ordinal, CUdevice_attribute which) {
   int value = 0;
   check(driver().cuDeviceGetAttribute(&value, which, ordinal), "reading a device attribute");
   return value;
+}
+
+std::optional<unsigned long long> current_id() noexcept {
+  unsigned long long id = 0;
+  return driver().cuCtxGetId(nullptr, &id) == CUDA_SUCCESS ? std::optional{id} : std::nullopt;
+}
+
+std::optional<unsigned long long> allocation_id(const void* start) noexcept {
+  unsigned long long id = 0;
+  const CUresult status = driver().cuPointerGetAttribute(&id, CU_POINTER_ATTRIBUTE_BUFFER_ID,
+                                                         reinterpret_cast<CUdeviceptr>(start));
+  return status == CUDA_SUCCESS ? std::optional{id} : std::nullopt;
 }
 
 CUevent event_of(event_handle event) { return static_cast<CUevent>(event); }
@@ -25,8 +40,9 @@ gpu_properties gpu_properties::of(CUdevice ordinal) {
           .architecture = 10 * attribute(ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                           attribute(ordinal, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
           .multiprocessors = attribute(ordinal, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-          .constant_bytes = bytes(CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY),
-          .shared_bytes = bytes(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)};
+          .shared_bytes = bytes(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+          .has_pools = driver().cuMemPoolCreate != nullptr &&
+                       attribute(ordinal, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) != 0};
 }
 
 stream_info describe_stream(CUstream stream) {
@@ -47,24 +63,45 @@ stream_info describe_stream(CUstream stream) {
   return {stream, id, 0};
 }
 
-gpu::gpu(CUcontext handle, unsigned long long id) : handle_{handle}, id_{id} {
+bool is_green_context() noexcept {
+  const relaxed_capture relaxed;
+  CUgreenCtx green = nullptr;
+  return driver().cuStreamGetGreenCtx != nullptr &&
+         driver().cuStreamGetGreenCtx(CU_STREAM_LEGACY, &green) == CUDA_SUCCESS && green != nullptr;
+}
+
+gpu::own_context::own_context(const gpu& device) : pushed_{current_id() != device.id_} {
+  if (!pushed_) return;
+  if (!device.is_alive()) throw error{"the device was reset, or its context destroyed"};
+  check(driver().cuCtxPushCurrent(device.handle_), "entering a context");
+}
+
+gpu::own_context::~own_context() {
+  CUcontext popped = nullptr;
+  if (pushed_) driver().cuCtxPopCurrent(&popped);
+}
+
+gpu::gpu(CUcontext handle, unsigned long long id, bool is_primary)
+    : handle_{handle}, id_{id}, is_primary_{is_primary} {
   const relaxed_capture relaxed;
   check(driver().cuCtxGetDevice(&ordinal_), "finding the context's device");
   properties_ = gpu_properties::of(ordinal_);
   check(driver().cuStreamCreate(&side_stream_, CU_STREAM_NON_BLOCKING), "creating a stream");
+  witness_ = gpu::allocate_pinned(1);
+  witness_id_ = allocation_id(witness_).value_or(0);
 }
 
 bool gpu::is_current() noexcept {
-  unsigned long long current = 0;
-  return driver().cuCtxGetId(nullptr, &current) == CUDA_SUCCESS && current == id_;
+  CUdevice ordinal = 0;
+  return current_id() == id_ ||
+         (is_primary_ && is_green_context() && driver().cuCtxGetDevice(&ordinal) == CUDA_SUCCESS &&
+          ordinal == ordinal_ && is_alive());
 }
 
-bool gpu::is_alive() const noexcept {
-  unsigned long long now_id = 0;
-  return driver().cuCtxGetId(handle_, &now_id) == CUDA_SUCCESS && now_id == id_;
-}
+bool gpu::is_alive() const noexcept { return allocation_id(witness_) == witness_id_; }
 
 event_handle gpu::create_event() {
+  const own_context entered{*this};
   CUevent event = nullptr;
   check(driver().cuEventCreate(&event, CU_EVENT_DISABLE_TIMING), "creating an event");
   return event;
@@ -104,14 +141,6 @@ void gpu::drain(void* stream) noexcept {
   driver().cuStreamSynchronize(resolve(stream));
 }
 
-// `cuCtxSynchronize` would end every capture in error. A free waits in the same way, and does not.
-void gpu::wait_for_all() {
-  const relaxed_capture relaxed;
-  CUdeviceptr scratch = 0;
-  check(driver().cuMemAlloc(&scratch, 1), "waiting for the device");
-  check(driver().cuMemFree(scratch), "earlier work on the device");
-}
-
 void gpu::upload(void* stream, address target, std::span<const std::byte> bytes) {
   const relaxed_capture relaxed;
   check(driver().cuMemcpyHtoDAsync(target, bytes.data(), bytes.size(), resolve(stream)),
@@ -133,47 +162,10 @@ void gpu::download(std::span<std::byte> bytes, address source) {
   finish_if_now(now);
 }
 
-void gpu::clear(address target, std::size_t bytes) {
+void gpu::clear(void* stream, address target, std::size_t bytes) {
   const relaxed_capture relaxed;
-  check(driver().cuMemsetD8Async(target, 0, bytes, side_stream_), "clearing device memory");
-  finish_if_now(now);
-}
-
-// From a pool of its own: `cuMemFree` waits for the device, and the default pool may make the
-// side stream wait for a user's stream in order to reuse that stream's memory.
-address gpu::allocate(std::size_t bytes) {
-  const relaxed_capture relaxed;
-  if (const std::scoped_lock locked{setup_lock_}; pool_ == nullptr) {
-    CUmemPoolProps wanted{};
-    wanted.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
-    wanted.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
-    wanted.location.id = ordinal_;
-    check(driver().cuMemPoolCreate(&pool_, &wanted), "creating a memory pool");
-  }
-  auto entry = std::set<address>{0}.extract(0);  // Made first, so that nothing can fail after.
-  CUdeviceptr start = 0;
-  const CUresult status = driver().cuMemAllocFromPoolAsync(&start, bytes, pool_, side_stream_);
-  if (status == CUDA_ERROR_OUT_OF_MEMORY) return 0;
-  check(status, "allocating device memory");
-  entry.value() = start;
-  std::unique_lock locked{allocations_lock_};
-  allocations_.insert(std::move(entry));
-  locked.unlock();
-  finish_if_now(now);
-  return start;
-}
-
-void gpu::free(address start) noexcept {
-  if (const std::scoped_lock locked{allocations_lock_}; allocations_.erase(start) == 0) return;
-  const relaxed_capture relaxed;
-  driver().cuMemFreeAsync(start, side_stream_);
-  driver().cuStreamSynchronize(side_stream_);  // The pool gives memory back only at such a call.
-}
-
-void gpu::free_all(const gpu& successor) noexcept {
-  side_stream_ = successor.side_stream_;
-  while (!allocations_.empty()) free(*allocations_.begin());
-  if (pool_ != nullptr) driver().cuMemPoolDestroy(pool_);
+  check(driver().cuMemsetD8Async(target, 0, bytes, resolve(stream)), "clearing device memory");
+  finish_if_now(stream);
 }
 
 CUstream gpu::resolve(void* stream) const {

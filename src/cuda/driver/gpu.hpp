@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <set>
 #include <string>
@@ -13,8 +14,8 @@ struct gpu_properties {
   std::string name;
   int architecture = 0;  ///< 90 for sm_90.
   int multiprocessors = 0;
-  std::size_t constant_bytes = 0;
   std::size_t shared_bytes = 0;  ///< The most that one block may ask for.
+  bool has_pools = false;
 
   static gpu_properties of(CUdevice ordinal);
 };
@@ -22,11 +23,27 @@ struct gpu_properties {
 /// Throws if the stream is not valid, or its capture has failed.
 stream_info describe_stream(CUstream stream);
 
-/// The device interface on one CUDA context, which the calling thread must have current.
+/// Whether the calling thread's current context is a green one.
+bool is_green_context() noexcept;
+
+/// The device interface on one CUDA context, which the calling thread must have current. Green
+/// contexts share their device's primary context, its modules and its memory, so they count as it.
 class gpu final : public device {
  public:
-  /// Of the current context.
-  gpu(CUcontext handle, unsigned long long id);
+  /// While it lives, what is created belongs to this very context, and outlives any green one.
+  class own_context {
+   public:
+    explicit own_context(const gpu& device);
+    own_context(const own_context&) = delete;
+    own_context& operator=(const own_context&) = delete;
+    ~own_context();
+
+   private:
+    bool pushed_;
+  };
+
+  /// Of the current context, which is not green.
+  gpu(CUcontext handle, unsigned long long id, bool is_primary);
 
   bool is_current() noexcept override;
   event_handle create_event() override;
@@ -40,24 +57,30 @@ class gpu final : public device {
   void copy(void* stream, address target, address source, std::size_t bytes) override;
   address allocate(std::size_t bytes) override;
   void free(address start) noexcept override;
+  std::byte* allocate_pinned(std::size_t bytes) override;
   void take_lock(void* stream, address word) override { swap_word(stream, word, 0, 1); }
   void return_lock(void* stream, address word) override { swap_word(stream, word, 1, 0); }
   void queue_as_one(void* stream, const std::function<void(void*)>& describe) override;
   void give_to_graph(void* stream, graph_property property) override;
 
   void download(std::span<std::byte> bytes, address source);
-  void clear(address target, std::size_t bytes);
+  void clear(void* stream, address target, std::size_t bytes);
+  /// Memory that ends with the context, and whose `free` may wait for the device; 0 if there is
+  /// none.
+  address allocate_in_context(std::size_t bytes);
 
   /// False once the context has been destroyed or reset.
   [[nodiscard]] bool is_alive() const noexcept;
-  /// A pool outlives its context, so the context that took this one's handle frees the memory.
-  void free_all(const gpu& successor) noexcept;
+  /// A pool outlives its context, so a later context frees it.
+  void free_pool(const gpu& successor) noexcept;
 
-  [[nodiscard]] CUcontext handle() const { return handle_; }
-  [[nodiscard]] unsigned long long id() const { return id_; }
   [[nodiscard]] const gpu_properties& properties() const { return properties_; }
 
  private:
+  enum class answer : std::uint8_t { unknown, yes, no };
+
+  CUmemoryPool pool();
+  void find_whether_free_waits();
   [[nodiscard]] CUstream resolve(void* stream) const;
   void finish_if_now(void* stream) const;
   /// Queues a kernel that waits until it can change the word `from` one value `to` another.
@@ -65,16 +88,25 @@ class gpu final : public device {
 
   CUcontext handle_;
   unsigned long long id_;
+  bool is_primary_;
   CUdevice ordinal_ = 0;
   gpu_properties properties_;
   CUstream side_stream_ = nullptr;  // Never waits for another stream.
   std::mutex batch_lock_;
   CUstream batch_stream_ = nullptr;  // Only ever captured.
-  std::mutex setup_lock_;            // For the two that are made at first use.
-  CUfunction swap_kernel_ = nullptr;
-  CUmemoryPool pool_ = nullptr;
-  std::mutex allocations_lock_;
-  std::set<address> allocations_;
+  std::atomic<CUfunction> swap_kernel_{nullptr};
+
+  // Asking a destroyed context anything is undefined. Asking about an address is not, and the id of
+  // an allocation is never used again.
+  std::byte* witness_ = nullptr;
+  unsigned long long witness_id_ = 0;
+
+  std::atomic<CUmemoryPool> pool_{nullptr};
+  std::mutex pooled_lock_;
+  std::set<address> pooled_;
+  std::atomic<answer> free_waits_{answer::unknown};
+  std::mutex probe_lock_;
+  std::atomic<bool> probe_has_ended_{false};
 };
 
 }  // namespace constmem::detail::cuda

@@ -32,10 +32,13 @@ again:
 void gpu::swap_word(void* stream, address word, unsigned from, unsigned to) {
   constexpr std::string_view doing = "ordering a launch among graphs";
   const relaxed_capture relaxed;
-  if (const std::scoped_lock locked{setup_lock_}; swap_kernel_ == nullptr) {
+  if (swap_kernel_ == nullptr) {  // Threads that race each load it, which is harmless.
+    const own_context entered{*this};
     CUmodule module = nullptr;
+    CUfunction loaded = nullptr;
     check(driver().cuModuleLoadData(&module, swap_ptx), doing);
-    check(driver().cuModuleGetFunction(&swap_kernel_, module, "constmem_symbol_lock"), doing);
+    check(driver().cuModuleGetFunction(&loaded, module, "constmem_symbol_lock"), doing);
+    swap_kernel_ = loaded;
   }
   const CUlaunchConfig one_thread{1, 1, 1, 1, 1, 1, 0, resolve(stream), nullptr, 0};
   std::array<void*, 3> parameters{&word, &from, &to};
@@ -46,8 +49,10 @@ void gpu::queue_as_one(void* stream, const std::function<void(void*)>& describe)
   constexpr std::string_view doing = "ordering a launch among graphs";
   const relaxed_capture relaxed;
   const std::scoped_lock locked{batch_lock_};
-  if (batch_stream_ == nullptr)
+  if (batch_stream_ == nullptr) {
+    const own_context entered{*this};
     check(driver().cuStreamCreate(&batch_stream_, CU_STREAM_NON_BLOCKING), doing);
+  }
   check(driver().cuStreamBeginCapture(batch_stream_, CU_STREAM_CAPTURE_MODE_RELAXED), doing);
   std::exception_ptr failure;
   try {

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <chrono>
 #include <list>
+#include <memory>
 #include <mutex>
 
-#include "cuda/driver/driver.hpp"
-#include "tuning/selector.hpp"
+#include "cuda/driver/gpu.hpp"
+#include "tuning/launcher.hpp"
 
 namespace constmem::detail::cuda {
 
@@ -16,28 +16,19 @@ struct timer_pool {
     CUevent stop = nullptr;
   };
 
-  std::mutex lock;
-  std::list<pair> spare;
+  gpu& device;
+  std::mutex lock = {};
+  std::list<pair> spare = {};
 };
 
-/// Times what is queued on a stream between its construction and `stop`.
-class trial_timer final : public stopwatch {
+/// Times what is queued on a stream between `start` and `stop`. A timer that fails loses a trial,
+/// never the user's launch.
+class trial_timer : public stopwatch {
  public:
-  trial_timer(timer_pool& pool, CUstream stream);
-  trial_timer(const trial_timer&) = delete;
-  trial_timer& operator=(const trial_timer&) = delete;
-  ~trial_timer() override;
-
-  /// Returns the host's time, in microseconds.
-  double stop() noexcept;
-  std::optional<double> microseconds() noexcept override;
-
- private:
-  timer_pool& pool_;
-  CUstream stream_;
-  std::list<timer_pool::pair> events_;  // One node, so that handing it back cannot fail.
-  std::chrono::steady_clock::time_point started_;
-  bool recorded_ = false;
+  /// One that `outlives_context` is less exact.
+  static std::unique_ptr<trial_timer> start(timer_pool& pool, CUstream stream,
+                                            bool outlives_context);
+  virtual void stop() noexcept = 0;
 };
 
 }  // namespace constmem::detail::cuda

@@ -2,79 +2,75 @@
 
 #include <constmem/cuda/detail/launch_request.hpp>
 
-#include "cuda/compile/baking.hpp"
+#include <atomic>
+
+#include "cuda/launch/kernel.hpp"
 #include "cuda/modules/context.hpp"
+#include "cuda/modules/kernel_files.hpp"
 #include "support/demangle.hpp"
-#include "support/host_memory.hpp"
-#include "tuning/baked_image.hpp"
+#include "support/public_call.hpp"
 
 namespace constmem::detail {
 namespace cuda {
 namespace {
 
-/// The user's function or functor, out of the long name of its entry.
+/// The user's function or functor, which is the first template argument of its entry.
 std::string user_part(const std::string& entry) {
-  if (entry.find(">, ") == std::string::npos) return entry;
-  const std::size_t start = entry.find(">, ") + 3;
-  int depth = 0;
-  std::size_t end = start;
-  for (; end < entry.size() && depth >= 0 && (depth > 0 || entry[end] != ','); ++end) {
-    if (entry[end] == '<' || entry[end] == '(') ++depth;
-    if (entry[end] == '>' || entry[end] == ')') --depth;
-  }
-  const std::string_view part = std::string_view{entry}.substr(start, end - start);
-  constexpr std::string_view wrapper = "constmem::detail::call<&";
+  const std::size_t start = entry.find('<') + 1;
+  const std::string_view part =
+      std::string_view{entry}.substr(start, entry.find(", constmem::detail::variant<") - start);
+  constexpr std::string_view wrapper = "constmem::call<&";
   if (!part.starts_with(wrapper)) return std::string{part};
   std::string_view function = part.substr(wrapper.size(), part.rfind('>') - wrapper.size());
   if (function.starts_with('(')) function = function.substr(1, function.rfind(')') - 1);
   return std::string{function};
 }
 
-/// The variants of `launch<f>`.
-class entry_kernel final : public kernel {
+class nvcc_kernel final : public kernel {
  public:
   // All variants are loaded now, because loading one later would wait for running kernels.
-  entry_kernel(context& owner, std::span<const entry_stub> stubs)
-      : owner_{owner}, bakers_(stubs.size()) {
-    for (const entry_stub& stub : stubs) {
-      const device_function& function =
-          variants
-              .emplace_back(variant{stub.plan,
-                                    device_function::of(owner, find_function(stub.function), true)})
-              .function;
-      if (bakes(stub.plan)) {
-        bakers_[variants.size() - 1].emplace(name_of(function.handle), binary_of(stub.function),
-                                             owner.device.properties().architecture);
-      }
+  nvcc_kernel(context& on, const compiled_kernel& compiled, const described_launch& launch)
+      : kernel{on} {
+    const std::vector<argument_type> types = passed_types(launch);
+    const entry_plan plan = plan_entry(types.data(), types.size());
+    views.assign(compiled.views, compiled.views + types.size());
+    for (const variant_plan& each : plan.variants) {
+      const void* stub = compiled.stubs[variants.size()];
+      runnable& added = variants.emplace_back();
+      added.function = device_function::of(
+          owner, find_function(stub), compiled.is_entry,
+          compiled.is_entry ? std::optional{2 * views.size() + 1} : std::nullopt);
+      added.places = each.places;
+      added.is_entry = compiled.is_entry;
+      added.owns_shared = each.owns_shared;
     }
-    const std::string mangled = name_of(variants.front().function.handle);
-    name = user_part(demangle(mangled));
-    start_tuning(owner, digest_of_binary(stubs.front().function).with(mangled));
+    CUfunction first = variants.front().function.handle;
+    const std::string mangled = name_of(first);
+    name = compiled.is_entry ? user_part(demangle(mangled)) : demangle(mangled);
+    if (plan.needs_lto_code) {
+      files_.emplace(first, binary_of(compiled.stubs[0]));
+      source = files_->source(owner.device.properties().architecture, table_positions(types));
+    }
+    if (compiled.is_entry)
+      start_choosing(plan, launch, digest_of_binary(compiled.stubs[0]).with(mangled));
   }
 
-  runnable resolve(std::size_t index, std::span<const table_values> tables) override {
-    const std::optional<file_baker>& baker = bakers_[index];
-    if (!baker) return kernel::resolve(index, tables);
-    const place_list places = variants[index].plan.places;
-    const auto build = [&] { return baker->bake(places, tables); };
-    std::shared_ptr<loaded_module> module =
-        loaded_module::get(owner_, with_baked(baker->key(), places, tables), true, std::ref(build));
-    return {&module->entries.front(), std::move(module)};
+  std::shared_ptr<loaded_module> load(const digest& key, std::size_t block,
+                                      const std::function<machine_code()>& code) override {
+    const auto find = [&](const machine_code::variable& wanted, CUmodule own) {
+      return files_->find_variable(wanted, own);  // NOLINT(bugprone-unchecked-optional-access)
+    };
+    // The same code in another plugin has other variables.
+    return owner.modules.get({key.low ^ serial_, key.high}, [&] {
+      return std::make_unique<loaded_module>(owner, code(), block, find);
+    });
   }
 
  private:
-  context& owner_;
-  std::vector<std::optional<file_baker>> bakers_;
+  static inline std::atomic<std::uint64_t> made{0};
+  std::uint64_t serial_ = ++made;
+  std::optional<kernel_files> files_;
 };
-
-std::unique_ptr<kernel> make_user_kernel(context& owner, const void* stub) {
-  auto made = std::make_unique<kernel>();
-  made->is_entry = false;
-  const variant_plan all_constant{place::constant, 0, 0};
-  made->variants.push_back({all_constant, device_function::of(owner, find_function(stub), false)});
-  made->name = demangle(name_of(made->variants.front().function.handle));
-  return made;
-}
 
 /// Whether the library will hear of it when the code at `address` is unloaded.
 bool is_watched(const void* address) {
@@ -83,34 +79,23 @@ bool is_watched(const void* address) {
          visit_files(binary, [&](const source_file& file) { return binary_of(&file) == binary; });
 }
 
-/// Ties a kernel's arena to its file, so that it is forgotten with the file.
-kernel& remember(context& owner, const void* key, std::unique_ptr<kernel> made) {
-  if (!is_main_program(binary_of(key))) owner.find_arenas();
-  return owner.kernels.insert(key, std::move(made));
-}
-
 }  // namespace
 }  // namespace cuda
 
-void launch_entry(std::span<const entry_stub> variants, const launch_request& request) {
+void launch_compiled(const compiled_kernel& kernel, const launch_config& config,
+                     const launch_description& launch) {
   public_call([&] {
     cuda::context& owner = cuda::context::current();
-    cuda::kernel* known = owner.kernels.find(variants.data());
-    if (known == nullptr) {
-      known = &cuda::remember(owner, variants.data(),
-                              std::make_unique<cuda::entry_kernel>(owner, variants));
-    }
-    launch(owner, *known, request);
-  });
-}
+    const described_launch described = cuda::with_grid(launch, config);
+    const cuda::host_key key{kernel.stubs[0], kernel.views};
+    if (cuda::kernel* known = owner.kernels.find(key))
+      return cuda::launch(*known, config, described);
 
-void launch_kernel(const void* kernel, const launch_request& request) {
-  public_call([&] {
-    cuda::context& owner = cuda::context::current();
-    if (cuda::kernel* known = owner.kernels.find(kernel)) return launch(owner, *known, request);
-    std::unique_ptr<cuda::kernel> made = cuda::make_user_kernel(owner, kernel);
-    launch(owner, cuda::is_watched(kernel) ? cuda::remember(owner, kernel, std::move(made)) : *made,
-           request);
+    auto made = std::make_unique<cuda::nvcc_kernel>(owner, kernel, described);
+    if (!cuda::is_watched(key.first)) return cuda::launch(*made, config, described);
+    // This ties the kernel's arena to its file, so that it is forgotten with the file.
+    if (!cuda::is_main_program(cuda::binary_of(key.first))) owner.find_arenas();
+    cuda::launch(owner.kernels.insert(key, std::move(made)), config, described);
   });
 }
 

@@ -1,3 +1,5 @@
+// Kernels of run-time source: the way from a name and some arguments to a `kernel`.
+
 #include <constmem/cuda/jit.hpp>
 
 #include <algorithm>
@@ -5,112 +7,167 @@
 #include <forward_list>
 
 #include "cache/source_digest.hpp"
-#include "cuda/compile/jit_source.hpp"
+#include "cuda/launch/kernel.hpp"
 #include "cuda/modules/context.hpp"
-#include "support/host_memory.hpp"
-#include "tuning/baked_image.hpp"
+#include "cuda/modules/program_variables.hpp"
+#include "support/inline_list.hpp"
+#include "support/public_call.hpp"
+#include "tables/type_names.hpp"
 
 namespace constmem {
 namespace detail::cuda {
+
+/// What the kernels of one program share.
+class jit_program {
+ public:
+  explicit jit_program(jit_source text)
+      : source{std::make_shared<const jit_source>(std::move(text))} {}
+
+  program_variables& variables_in(context& owner) {
+    const std::scoped_lock locked{lock_};
+    return variables_.try_emplace(&owner, owner).first->second;
+  }
+
+  const std::shared_ptr<const jit_source> source;
+
+ private:
+  std::mutex lock_;
+  std::map<context*, program_variables> variables_;
+};
+
 namespace {
 
-/// The variants of one function for one list of arguments. Those that do not bake share a module.
 class jit_kernel final : public kernel {
  public:
-  jit_kernel(context& owner, std::shared_ptr<const jit_source> source, jit_call call)
-      : owner_{owner},
-        source_{std::move(source)},
-        call_{std::move(call)},
-        key_{source_->key(call_)} {
-    std::vector<place_set> tables;
-    for (const jit_argument& each : call_.arguments) {
-      if (each.rank >= 0) tables.push_back(each.places);
-      key_ = key_.with(each.places);
+  jit_kernel(context& on, jit_program& program, jit_call call, const described_launch& first)
+      : kernel{on}, variables_{program.variables_in(on)}, given_{passed_types(first)} {
+    const std::shared_ptr<const jit_source> text = program.source;
+    call.plain = text->compile_plain(call.name, call.architecture);
+    received_ = call.arguments = match_arguments(call.name, call.plain.parameters, given_);
+    name = call.name;
+    for (const parameter& each : call.plain.parameters) views.push_back(each.view);
+
+    const entry_plan plan = plan_entry(received_.data(), received_.size());
+    load_variants(*text, call, plan);
+    if (plan.needs_lto_code) {
+      source = std::make_shared<lto_source>(text->key(call), text->is_cacheable(),
+                                            call.architecture, table_positions(received_),
+                                            [text, call] { return text->compile_lto(call); });
     }
-    for (const variant_plan& plan : plan_variants(tables.data(), static_cast<int>(tables.size()))) {
-      entry_of_.push_back(unbaked_.size());
-      if (!bakes(plan)) unbaked_.push_back(plan);
-      const variant_room roomy{plan.parameter_bytes, ~std::size_t{0}, constant_bank_bytes};
-      variants.push_back({plan, {nullptr, std::numeric_limits<int>::max(), roomy, {}}});
-    }
-    for (std::size_t index = 0; index < variants.size(); ++index) {
-      if (bakes(variants[index].plan)) continue;
-      const runnable built = load(index, {});
-      variants[index].function = *built.function;
-      variants[index].function.handle = nullptr;  // The module may be unloaded, and loaded again.
-    }
-    name = call_.name;
-    start_tuning(owner, key_);
+    with_converted(first, [&](const described_launch& converted) {
+      start_choosing(plan, converted, text->key(call));
+    });
   }
 
-  [[nodiscard]] bool serves(const context& owner, std::span<const jit_argument> arguments) const {
-    return &owner == &owner_ && std::ranges::equal(arguments, call_.arguments);
+  [[nodiscard]] bool serves(const context& on, const described_launch& launch) const {
+    return &on == &owner && std::ranges::equal(launch.arguments, given_, {}, &argument::type);
   }
 
-  runnable resolve(std::size_t index, std::span<const table_values> tables) override {
-    runnable built = load(index, tables);
-    const long long* wanted = built.module->static_extents.data();
-    for (const table_values& table : tables) {
-      check_static_extents(table.shape, wanted, max_rank);
-      check_static_extents({table.shape.size, {table.shape.size}}, wanted + max_rank, 1);
-      wanted += max_rank + 1;
-    }
-    return built;
+  void submit(const launch_config& config, const described_launch& launch) {
+    with_converted(
+        launch, [&](const described_launch& converted) { cuda::launch(*this, config, converted); });
+  }
+
+  std::shared_ptr<loaded_module> load(const digest& key, std::size_t block,
+                                      const std::function<machine_code()>& code) override {
+    return variables_.load(key, block, code);
   }
 
  private:
-  runnable load(std::size_t index, std::span<const table_values> tables) {
-    const variant_plan& plan = variants[index].plan;
-    const bool baked = bakes(plan);
-    const auto build = [&] {
-      return baked ? source_->bake(call_, plan, tables) : source_->build(call_, unbaked_);
-    };
-    std::shared_ptr<loaded_module> module =
-        loaded_module::get(owner_, baked ? with_baked(key_.with(index), plan.places, tables) : key_,
-                           source_->is_cacheable(), std::ref(build));
-    return {&module->entries[baked ? 0 : entry_of_[index]], std::move(module)};
+  // Wherever it can, the kernel runs just as NVRTC compiles it.
+  void load_variants(const jit_source& text, const jit_call& call, const entry_plan& plan) {
+    const bool is_kernel = !call.plain.code.entries.empty();
+    const bool is_direct =
+        is_kernel && call.limits.max_threads == 0 &&
+        std::ranges::equal(call.plain.parameters, received_, &parameter::takes_directly);
+    const bool is_always_linked =
+        plan.has_known_part || std::ranges::any_of(received_, [](const argument_type& each) {
+          return each.table.untuned() == bit_of(place::baked);
+        });
+    if (is_direct || !call.plain.variables.empty()) {
+      runnable plain;
+      std::tie(plain.module, plain.function) = variables_.load_plain(text, call);
+      plain.places = plan.variants.each[0].places;
+      plain.is_entry = false;
+      if (is_direct) return variants.push_back(std::move(plain));
+    }
+    if (is_always_linked && is_kernel) return;
+    const std::shared_ptr<loaded_module> module = variables_.load(
+        text.key(call), 2 * views.size() + 1, [&] { return text.compile_entries(call); });
+    for (const variant_plan& each : plan.variants) {
+      const device_function& function = module->entries[variants.size()];
+      runnable& added = variants.emplace_back();
+      added.function = function;
+      added.places = each.places;
+      added.owns_shared = each.owns_shared;
+      added.module = module;
+    }
   }
 
-  context& owner_;
-  std::shared_ptr<const jit_source> source_;
-  jit_call call_;
-  digest key_;
-  std::vector<variant_plan> unbaked_;
-  std::vector<std::size_t> entry_of_;
+  /// Calls `use` with the arguments as the function receives them.
+  template <class Use>
+  void with_converted(described_launch launch, Use use) const {
+    inline_list<argument, 32> arguments{received_.size()};
+    inline_list<unsigned long long, 32> numbers{received_.size()};
+    for (std::size_t index = 0; index < received_.size(); ++index) {
+      argument& each = arguments.add(launch.arguments[index]);
+      const type_summary& wanted = received_[index].type;
+      if (!(each.type.type == wanted) && wanted.kind != type_kind::other &&
+          wanted.kind != type_kind::pointer) {
+        each.data = &numbers.add(convert_number(each.data, each.type.type, wanted));
+        each.bytes = wanted.bytes;
+      }
+      each.type = received_[index];
+    }
+    launch.arguments = arguments.items();
+    use(launch);
+  }
+
+  program_variables& variables_;
+  std::vector<argument_type> given_;
+  std::vector<argument_type> received_;
 };
 
 }  // namespace
 
 class jit_function {
  public:
-  jit_function(std::shared_ptr<const jit_source> source, std::string name, bounds limits)
-      : source_{std::move(source)}, name_{std::move(name)}, limits_{limits} {}
+  jit_function(std::shared_ptr<jit_program> program, std::string name, bounds limits)
+      : program_{std::move(program)}, name_{std::move(name)}, limits_{limits} {}
 
-  kernel& kernel_for(context& owner, std::span<const jit_argument> arguments) {
-    if (const std::scoped_lock locked{lock_}; kernel* known = find(owner, arguments)) return *known;
-    std::forward_list<jit_kernel> made;
-    made.emplace_front(owner, source_,
-                       jit_call{name_,
-                                limits_,
-                                {arguments.begin(), arguments.end()},
-                                owner.device.properties().architecture});
+  void submit(const launch_config& config, const described_launch& launch) {
+    context& owner = context::current();
+    jit_kernel* known = find(owner, launch);
+    if (known == nullptr) {
+      const std::scoped_lock one_compile{making_};
+      known = find(owner, launch);
+      if (known == nullptr) known = &make(owner, launch);
+    }
+    known->submit(config, launch);
+  }
+
+ private:
+  jit_kernel* find(const context& owner, const described_launch& launch) {
     const std::scoped_lock locked{lock_};
-    if (kernel* rival = find(owner, arguments)) return *rival;
+    const auto found = std::ranges::find_if(
+        kernels_, [&](const jit_kernel& each) { return each.serves(owner, launch); });
+    return found == kernels_.end() ? nullptr : &*found;
+  }
+
+  jit_kernel& make(context& owner, const described_launch& launch) {
+    std::forward_list<jit_kernel> made;
+    made.emplace_front(owner, *program_,
+                       jit_call{name_, limits_, {}, owner.device.properties().architecture, {}},
+                       launch);
+    const std::scoped_lock locked{lock_};
     kernels_.splice_after(kernels_.before_begin(), made);
     return kernels_.front();
   }
 
- private:
-  kernel* find(const context& owner, std::span<const jit_argument> arguments) {
-    for (jit_kernel& each : kernels_) {
-      if (each.serves(owner, arguments)) return &each;
-    }
-    return nullptr;
-  }
-
-  std::shared_ptr<const jit_source> source_;
+  std::shared_ptr<jit_program> program_;
   std::string name_;
   bounds limits_;
+  std::mutex making_;
   word_lock lock_;
   std::forward_list<jit_kernel> kernels_;
 };
@@ -119,16 +176,12 @@ class jit_function {
 
 namespace jit {
 
-void kernel::run(std::span<const detail::jit_argument> arguments,
-                 const detail::launch_request& request) const {
-  detail::public_call([&] {
-    detail::cuda::context& owner = detail::cuda::context::current();
-    detail::cuda::launch(owner, function_->kernel_for(owner, arguments), request);
-  });
+void kernel::submit(const launch_config& config, const detail::launch_description& launch) const {
+  detail::public_call([&] { function_->submit(config, detail::cuda::with_grid(launch, config)); });
 }
 
-struct program::functions {
-  std::shared_ptr<const detail::cuda::jit_source> source;
+struct program::state {
+  std::shared_ptr<detail::cuda::jit_program> shared;
   std::mutex lock;
   std::map<std::tuple<std::string, int, int>, std::shared_ptr<detail::cuda::jit_function>> by_name;
 };
@@ -137,9 +190,9 @@ program::program(std::string_view source, jit::options options)
     : program{source, std::move(options), "source.cu"} {}
 
 program::program(std::string_view source, jit::options options, const std::string& file_name)
-    : functions_{std::make_shared<functions>()} {
-  functions_->source =
-      std::make_shared<detail::cuda::jit_source>(source, std::move(options), file_name);
+    : state_{std::make_shared<state>()} {
+  state_->shared = std::make_shared<detail::cuda::jit_program>(
+      detail::cuda::jit_source{source, std::move(options), file_name});
 }
 
 program program::from_file(const std::string& path, jit::options options) {
@@ -150,11 +203,10 @@ program program::from_file(const std::string& path, jit::options options) {
 }
 
 jit::kernel program::kernel(const std::string& name, bounds limits) const {
-  const std::scoped_lock locked{functions_->lock};
-  auto& function = functions_->by_name[{name, limits.max_threads, limits.min_blocks}];
-  if (!function) {
-    function = std::make_shared<detail::cuda::jit_function>(functions_->source, name, limits);
-  }
+  const std::scoped_lock locked{state_->lock};
+  auto& function = state_->by_name[{name, limits.max_threads, limits.min_blocks}];
+  if (!function)
+    function = std::make_shared<detail::cuda::jit_function>(state_->shared, name, limits);
   return jit::kernel{function};
 }
 

@@ -6,8 +6,8 @@
 
 #include "cuda/modules/context.hpp"
 #include "residency/held_range.hpp"
-#include "support/host_memory.hpp"
 #include "support/process.hpp"
+#include "support/public_call.hpp"
 
 namespace constmem::detail {
 
@@ -43,8 +43,7 @@ struct lease_state::held {
     const bool in_order = now && !now->capturing();
     if (!in_order) owner.device.wait_for_all();
     if (word_address != 0) {
-      owner.tables.write(in_order ? now->handle : device::now, word_address, word_of(0),
-                         {0, sizeof serial});
+      owner.device.clear(in_order ? now->handle : device::now, word_address, sizeof serial);
     }
   }
 

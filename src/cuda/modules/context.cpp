@@ -9,12 +9,12 @@
 namespace constmem::detail::cuda {
 namespace {
 
-// As detail/arena.cuh declares them: without -rdc, and with it.
+// As cuda/device/arena.cuh declares them: without -rdc, and with it.
 constexpr std::array arena_names{"_ZN8constmem6detail5arenaIvEE", "constmem_linked_arena"};
 
 struct context_list {
   std::mutex lock;
-  std::map<CUcontext, context*> by_handle;
+  std::map<unsigned long long, context*> by_id;
 };
 
 context_list& known() {
@@ -22,10 +22,25 @@ context_list& known() {
   return once;
 }
 
+/// The primary context of the current one's device, if it is active.
+CUcontext active_primary() {
+  constexpr std::string_view doing = "finding the primary context";
+  CUdevice ordinal = 0;
+  unsigned flags = 0;
+  int is_active = 0;
+  CUcontext primary = nullptr;
+  check(driver().cuCtxGetDevice(&ordinal), doing);
+  check(driver().cuDevicePrimaryCtxGetState(ordinal, &flags, &is_active), doing);
+  if (is_active == 0) return nullptr;
+  check(driver().cuDevicePrimaryCtxRetain(&primary, ordinal), doing);
+  check(driver().cuDevicePrimaryCtxRelease(ordinal), doing);
+  return primary;
+}
+
 }  // namespace
 
-context::context(CUcontext handle, unsigned long long id)
-    : device{handle, id}, modules{settings::get().loaded_modules} {}
+context::context(CUcontext handle, unsigned long long id, bool is_primary)
+    : device{handle, id, is_primary}, modules{settings::get().loaded_modules} {}
 
 context& context::current() {
   if (is_forked_child()) throw error{"CUDA cannot be used after fork; start the child with exec"};
@@ -34,45 +49,65 @@ context& context::current() {
     if (!use_runtime_device()) throw error{"this thread has no current CUDA context"};
     check(driver().cuCtxGetId(nullptr, &id), "finding the current context");
   }
-  thread_local context* last = nullptr;
-  if (last == nullptr || last->device.id() != id) {
-    CUcontext handle = nullptr;
-    check(driver().cuCtxGetCurrent(&handle), "finding the current context");
-    last = &find(handle, id);
-  }
-  return *last;
+  thread_local std::pair<unsigned long long, context*> last;
+  if (last.second == nullptr || last.first != id) last = {id, &find_current(id)};
+  return *last.second;
 }
 
-context& context::find(CUcontext handle, unsigned long long id) {
-  const std::scoped_lock locked{known().lock};
-  context*& slot = known().by_handle[handle];
-  if (slot != nullptr && slot->device.id() == id) return *slot;
-  auto* made = new context{handle, id};
-  // A known handle with a new id: the device was reset, or the old context destroyed.
-  if (slot != nullptr) slot->device.free_all(made->device);
-  return *(slot = made);
+// The list's lock is never held in the driver, which may call the dynamic loader.
+context& context::find_current(unsigned long long id) {
+  std::unique_lock locked{known().lock};
+  if (const auto found = known().by_id.find(id); found != known().by_id.end())
+    return *found->second;
+  locked.unlock();
+
+  const relaxed_capture relaxed;
+  CUcontext handle = active_primary();
+  if (is_green_context()) {
+    check(driver().cuCtxPushCurrent(handle), "entering the primary context");
+    const std::unique_ptr<CUcontext, decltype(driver().cuCtxPopCurrent)> pop{
+        &handle, driver().cuCtxPopCurrent};
+    return current();
+  }
+  CUcontext primary = handle;
+  check(driver().cuCtxGetCurrent(&handle), "finding the current context");
+  std::unique_ptr<context> made{new context{handle, id, handle == primary}};
+
+  std::vector<context*> lost;
+  locked.lock();
+  const auto [entry, is_new] = known().by_id.emplace(id, made.get());
+  if (!is_new) return *entry->second;
+  context& added = *made.release();
+  for (auto each = known().by_id.begin(); each != known().by_id.end();) {
+    const bool is_lost = each != entry && !each->second->device.is_alive();
+    if (is_lost) lost.push_back(each->second);
+    each = is_lost ? known().by_id.erase(each) : std::next(each);
+  }
+  locked.unlock();
+  for (context* each : lost) each->device.free_pool(added.device);
+  return added;
 }
 
 std::vector<context*> context::all() {
   const std::scoped_lock locked{known().lock};
   std::vector<context*> found;
-  for (const auto& [handle, each] : known().by_handle) {
-    if (each != nullptr) found.push_back(each);
-  }
+  for (const auto& [id, each] : known().by_id) found.push_back(each);
   return found;
 }
 
 std::optional<bank> context::arena_of(CUmodule module) {
-  const relaxed_capture relaxed;
   for (const char* name : arena_names) {
-    CUdeviceptr base = 0;
     std::size_t bytes = 0;
-    const CUresult status = driver().cuModuleGetGlobal(&base, &bytes, module, name);
-    if (status == CUDA_ERROR_NOT_FOUND) continue;
-    check(status, "finding a module's arena");
-    return tables.add_bank(base, bytes);
+    if (const std::optional<address> base = variable_in(module, name, &bytes))
+      return tables.add_bank(*base, bytes);
   }
   return std::nullopt;
+}
+
+symbol& context::symbol_at(const void* variable) {
+  if (symbol* found = symbols_.find({variable, variable})) return *found;
+  return symbols_.insert({variable, variable},
+                         std::make_shared<symbol>(tables, find_symbol(variable)));
 }
 
 void context::find_arenas() {
@@ -101,22 +136,11 @@ void context::find_arenas() {
 void context::forget_file(const source_file& file) noexcept {
   const void* binary = binary_of(&file);
   kernels.forget(binary);
-  symbols.forget(binary);
+  symbols_.forget(binary);
   const std::scoped_lock locked{files_lock_};
   const auto removed = file_arenas_.extract(&file);
   if (!removed) return;
   if (const std::optional<bank>& arena = removed.mapped()) tables.remove_bank(arena->base);
-}
-
-context::scope::scope(context& wanted) : pushed_{!wanted.device.is_current()} {
-  if (!pushed_) return;
-  if (!wanted.device.is_alive()) throw error{"the device was reset, or its context destroyed"};
-  check(driver().cuCtxPushCurrent(wanted.device.handle()), "entering a context");
-}
-
-context::scope::~scope() {
-  CUcontext popped = nullptr;
-  if (pushed_) driver().cuCtxPopCurrent(&popped);
 }
 
 }  // namespace constmem::detail::cuda

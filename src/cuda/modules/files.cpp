@@ -10,23 +10,23 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
-#include <shared_mutex>
+#include <string>
 #include <vector>
 
 namespace constmem::detail::cuda {
 namespace {
 
 struct registered_file {
-  const source_file* file = nullptr;  // Null once it is unloaded.
-  const void* binary = nullptr;
-  std::shared_mutex in_use;
+  const source_file* file;
+  const void* binary;
+  std::string library;  // Its name for the loader; empty for the main program.
+  std::uint64_t serial;
 };
 
-// The list's lock is never held over a call into a file: its runtime may call `dlopen`, whose own
-// lock is held while another file registers.
+// Files register under the dynamic loader's lock, so this one is never held while that is taken.
 struct file_list {
   std::mutex lock;
-  std::vector<std::shared_ptr<registered_file>> files;
+  std::vector<registered_file> files;
   std::atomic<std::uint64_t> generation{1};
 };
 
@@ -68,37 +68,40 @@ bool is_main_program(const void* binary) {
 }
 
 void add_file(const source_file& file) {
-  auto added = std::make_shared<registered_file>();
-  added->file = &file;
-  added->binary = binary_of(&file);
+  Dl_info info{};
+  dladdr(&file, &info);
+  std::string library =
+      is_main_program(info.dli_fbase) || info.dli_fname == nullptr ? "" : info.dli_fname;
   const std::scoped_lock locked{registered().lock};
-  registered().files.push_back(std::move(added));
-  ++registered().generation;
+  registered().files.push_back(
+      {&file, info.dli_fbase, std::move(library), ++registered().generation});
 }
 
 void remove_file(const source_file& file) noexcept {
-  std::unique_lock locked{registered().lock};
-  auto& files = registered().files;
-  const auto found = std::ranges::find(files, &file, [](const auto& each) { return each->file; });
-  if (found == files.end()) return;
-  const std::shared_ptr<registered_file> removed = std::move(*found);
-  files.erase(found);
+  const std::scoped_lock locked{registered().lock};
+  std::erase_if(registered().files,
+                [&](const registered_file& each) { return each.file == &file; });
   ++registered().generation;
-  locked.unlock();
-  const std::scoped_lock unused{removed->in_use};
-  removed->file = nullptr;
 }
 
 std::uint64_t file_generation() { return registered().generation; }
 
 bool visit_files(const void* preferred, const std::function<bool(const source_file&)>& visit) {
   std::unique_lock locked{registered().lock};
-  std::vector<std::shared_ptr<registered_file>> files = registered().files;
+  std::vector<registered_file> files = registered().files;
   locked.unlock();
-  std::ranges::partition(files, [&](const auto& each) { return each->binary == preferred; });
-  return std::ranges::any_of(files, [&](const auto& each) {
-    const std::shared_lock loaded{each->in_use};
-    return each->file != nullptr && visit(*each->file);
+  std::ranges::stable_partition(
+      files, [&](const registered_file& each) { return each.binary == preferred; });
+  return std::ranges::any_of(files, [&](const registered_file& each) {
+    // Opening a library once more keeps it loaded, with no lock of ours.
+    const std::unique_ptr<void, int (*)(void*)> kept{
+        each.library.empty() ? nullptr : dlopen(each.library.c_str(), RTLD_LAZY | RTLD_NOLOAD),
+        dlclose};
+    locked.lock();
+    const bool is_loaded =
+        std::ranges::count(registered().files, each.serial, &registered_file::serial) > 0;
+    locked.unlock();
+    return is_loaded && visit(*each.file);
   });
 }
 

@@ -18,13 +18,13 @@ const void* binary_of(const void* pointer);
 bool is_main_program(const void* binary);
 
 void add_file(const source_file& file);
-/// Waits until no thread is using the file.
 void remove_file(const source_file& file) noexcept;
 
 /// Grows with each file that is added or removed.
 std::uint64_t file_generation();
 
 /// Visits files until `visit` returns true, those of `preferred` first. Returns whether one did.
+/// It calls the dynamic loader, so the caller must hold no lock.
 bool visit_files(const void* preferred, const std::function<bool(const source_file&)>& visit);
 
 /// Makes the thread's runtime device current. False if the process has no `.cu` file.

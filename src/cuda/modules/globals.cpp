@@ -24,20 +24,24 @@ struct storage {
   [[nodiscard]] global_location location() const { return {start / unit_bytes, count}; }
 };
 
-struct global {
-  std::vector<const void*> copies;  // One for each file.
-  std::map<context*, storage> values;
-  bool has_stale_copy = false;  // A file registered before its module could be written.
-
-  void forget_lost_contexts() {
-    std::erase_if(values, [](const auto& entry) { return !entry.first->device.is_alive(); });
-  }
+/// One global in one context.
+struct instance {
+  storage values;
+  /// The device address of each file's copy, by its serial; 0 in a file for another GPU.
+  std::map<std::uint64_t, address> copies;
 };
 
+struct global {
+  std::map<std::uint64_t, const void*> copies;  // One for each file, by a serial.
+  std::map<context*, instance> instances;
+};
+
+// Files register under the dynamic loader's lock, so this one is never held while that is taken.
 struct global_list {
   std::mutex lock;
   std::map<std::string, global> by_name;
   std::map<const void*, global*> by_copy;
+  std::uint64_t last_serial = 0;
 };
 
 global_list& globals() {
@@ -45,43 +49,34 @@ global_list& globals() {
   return once;
 }
 
-void write_copy(context& owner, const void* copy, const storage& values) {
-  const global_location location = values.location();
+address device_address_of(const void* copy) {
   try {
-    owner.device.upload(device::now, cuda::find_symbol(copy),
-                        std::as_bytes(std::span{&location, 1}));
+    return cuda::find_symbol(copy);
   } catch (const error& failure) {
     // No kernel of a file for another GPU can run.
     if (failure.status() != cudaErrorNoKernelImageForDevice) throw;
+    return 0;
   }
 }
 
-void publish(context& owner, const global& variable, const storage& values) {
-  for (const void* copy : variable.copies) write_copy(owner, copy, values);
-}
-
-/// One global on the current device, locked.
+/// One global on the current device, locked, with every file's copy up to date.
 class access {
  public:
   explicit access(const void* copy)
       : owner{context::current()},
         locked_{globals().lock},
         variable_{find(copy)},
-        values{variable_.values[&owner]} {
-    if (!variable_.has_stale_copy) return;
-    variable_.forget_lost_contexts();
-    for (const auto& [each, stored] : variable_.values) {
-      const context::scope entered{*each};
-      publish(*each, variable_, stored);
+        instance_{variable_.instances[&owner]},
+        values{instance_.values} {
+    while (add_a_copy()) {
     }
-    variable_.has_stale_copy = false;
   }
 
   /// Moves the global to new memory, which `fill` writes. If anything fails, it stays as it was.
   template <class Fill>
   void replace(std::size_t count, std::size_t element_bytes, Fill fill) {
     storage fresh{0, count * element_bytes, count};
-    if (fresh.bytes > 0) fresh.start = owner.device.allocate(fresh.bytes);
+    if (fresh.bytes > 0) fresh.start = owner.device.allocate_in_context(fresh.bytes);
     if (fresh.bytes > 0 && fresh.start == 0) {
       throw error{fmt::format("out of device memory for a global of {} bytes", fresh.bytes),
                   CUDA_ERROR_OUT_OF_MEMORY};
@@ -89,13 +84,11 @@ class access {
     try {
       owner.device.wait_for_all();  // Any stream may be using a global.
       if (fresh.bytes > 0) fill(fresh.start);
-      variable_.has_stale_copy = true;
-      publish(owner, variable_, fresh);
+      publish(fresh);
       owner.device.wait_for_all();  // Another thread may have launched one meanwhile.
-      variable_.has_stale_copy = false;
     } catch (...) {
       // If this fails too, some copy still names the new memory, which then stays allocated.
-      if (variable_.has_stale_copy) publish(owner, variable_, values);
+      publish(values);
       if (fresh.start != 0) owner.device.free(fresh.start);
       throw;
     }
@@ -113,8 +106,40 @@ class access {
     return *found->second;
   }
 
-  std::scoped_lock<std::mutex> locked_;
+  void write(address copy, const storage& held) {
+    const global_location location = held.location();
+    if (copy != 0) owner.device.upload(device::now, copy, std::as_bytes(std::span{&location, 1}));
+  }
+
+  void publish(const storage& held) {
+    for (const auto& [serial, copy] : instance_.copies) write(copy, held);
+  }
+
+  /// Finds and writes one copy that this context has not seen. False if there is none.
+  bool add_a_copy() {
+    const auto unseen = std::ranges::find_if(
+        variable_.copies, [&](const auto& each) { return !instance_.copies.contains(each.first); });
+    if (unseen == variable_.copies.end()) return false;
+    const auto [serial, copy] = *unseen;
+    locked_.unlock();
+    address found = 0;
+    std::exception_ptr failure;
+    try {
+      found = device_address_of(copy);
+    } catch (const error&) {
+      failure = std::current_exception();
+    }
+    locked_.lock();
+    if (!variable_.copies.contains(serial)) return true;  // Its file was unloaded meanwhile.
+    if (failure) std::rethrow_exception(failure);
+    write(found, values);
+    instance_.copies.emplace(serial, found);
+    return true;
+  }
+
+  std::unique_lock<std::mutex> locked_;
   global& variable_;
+  instance& instance_;
 
  public:
   storage& values;
@@ -128,17 +153,19 @@ global_registration::global_registration(const char* name, const void* symbol) n
   // In an unnamed namespace, the same name is another variable in each file.
   std::string key = name;
   if (key.find("_GLOBAL__N") != std::string::npos) key += fmt::format("@{}", symbol);
-  const std::scoped_lock locked{globals().lock};
+  std::unique_lock locked{globals().lock};
   global& variable = globals().by_name[key];
-  variable.copies.push_back(symbol);
+  variable.copies.emplace(++globals().last_serial, symbol);
   globals().by_copy[symbol] = &variable;
-  variable.forget_lost_contexts();
-  for (const auto& [owner, values] : variable.values) {
+  std::vector<context*> users;
+  for (const auto& [owner, used] : variable.instances) users.push_back(owner);
+  locked.unlock();
+  if (is_forked_child()) return;
+  for (context* owner : users) {
     try {
       const context::scope entered{*owner};
-      write_copy(*owner, symbol, values);
-    } catch (const error&) {
-      variable.has_stale_copy = true;
+      const access written{symbol};
+    } catch (const error&) {  // NOLINT(bugprone-empty-catch): the next access tries again.
     }
   }
 }
@@ -146,9 +173,13 @@ global_registration::global_registration(const char* name, const void* symbol) n
 global_registration::~global_registration() {
   if (is_forked_child() || cuda::is_main_program(cuda::binary_of(symbol_))) return;
   const std::scoped_lock locked{globals().lock};
-  if (const auto entry = globals().by_copy.extract(symbol_)) {
-    std::erase(entry.mapped()->copies, symbol_);
-  }
+  const auto entry = globals().by_copy.extract(symbol_);
+  if (!entry) return;
+  global& variable = *entry.mapped();
+  const auto own = std::ranges::find_if(variable.copies,
+                                        [&](const auto& each) { return each.second == symbol_; });
+  for (auto& [owner, used] : variable.instances) used.copies.erase(own->first);
+  variable.copies.erase(own);
 }
 
 global_location locate_global(const void* symbol) { return access{symbol}.values.location(); }
@@ -163,7 +194,7 @@ void resize_global(const void* symbol, std::size_t count, std::size_t element_by
     const std::size_t bytes = count * element_bytes;
     const std::size_t kept = std::min(bytes, current.values.bytes);
     if (kept > 0) current.owner.device.copy(device::now, target, current.values.start, kept);
-    if (kept < bytes) current.owner.device.clear(target + kept, bytes - kept);
+    if (kept < bytes) current.owner.device.clear(device::now, target + kept, bytes - kept);
   });
 }
 

@@ -43,7 +43,8 @@ class plugin {
 };
 
 void expect_seen_by(const part& each, const table<int>& values, constmem::constant_span<int> view) {
-  const device_array<int> out{3};
+  const device_array<int> out{4};
+  constmem::launch(each.plain_kernel, {1, 1}, values, out.get() + 3);
   constmem::launch(each.kernel, {1, 1}, values, out.get());
   each.launch_table(values, out.get() + 1);
   each.launch_view(view, out.get() + 2, cudaStreamLegacy);
@@ -174,6 +175,19 @@ TEST_F(modules, changing_a_global_does_not_break_another_threads_capture) {
                             }};
   work.replay(stream);
   EXPECT_THAT(totals.to_host(), ElementsAre(111, 0));
+}
+
+static __device__ int launches_here;
+
+static __device__ void add_in_every_way(cuda::std::span<const int> values) {
+  totals[0] += values[0] + ++launches_here;
+}
+
+TEST_F(modules, code_that_is_built_at_run_time_shares_private_variables_and_globals) {
+  totals.assign({0});
+  constmem::launch<add_in_every_way>({1, 1}, table{10});
+  constmem::launch<add_in_every_way>({1, 1}, constmem::known(table{100}));
+  EXPECT_THAT(totals.to_host(), ElementsAre(113));
 }
 
 TEST_F(modules, a_global_starts_empty_again_after_a_reset) {

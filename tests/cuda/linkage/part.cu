@@ -10,6 +10,8 @@ __device__ void add_ends(cuda::std::span<const int> values, int* out) {
 
 __global__ void read(constmem::constant_span<int> values, int* out) { add_ends(values, out); }
 
+__global__ void read_plain(cuda::std::span<const int> values, int* out) { add_ends(values, out); }
+
 __global__ void add_step() {
   for (int& total : totals) total += current_settings->steps.back();
 }
@@ -25,5 +27,5 @@ PART_EXPORT part PART_NAME() {
             constmem::launch<add_ends>({1, 1}, constmem::placed<constmem::place::constant>(values),
                                        out);
           },
-          [] { add_step<<<1, 1>>>(); }};
+          [] { add_step<<<1, 1>>>(); }, read_plain};
 }

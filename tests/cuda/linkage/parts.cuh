@@ -20,6 +20,7 @@ struct part {
   void (*launch_table)(const constmem::table<int>& values, int* out);
   /// Adds the last of `current_settings->steps` to each of `totals`.
   void (*add_step)();
+  void (*plain_kernel)(cuda::std::span<const int> values, int* out);
 };
 
 #define PART_EXPORT extern "C" __attribute__((visibility("default")))

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <constmem/detail/export.hpp>
+
 #include <cstddef>
 
 namespace constmem::detail {
@@ -11,7 +13,7 @@ struct global_location {
 };
 
 /// Joins one file's copy to the others of the same name, for as long as the file is loaded.
-class global_registration {
+class CONSTMEM_API global_registration {
  public:
   /// `name` is the mangled name of a type that stands for the global.
   global_registration(const char* name, const void* symbol) noexcept;
@@ -24,12 +26,12 @@ class global_registration {
 };
 
 // These act on the current device. `symbol` is any file's copy.
-global_location locate_global(const void* symbol);
-void resize_global(const void* symbol, std::size_t count, std::size_t element_bytes);
-void assign_global(const void* symbol, const void* values, std::size_t count,
-                   std::size_t element_bytes);
+CONSTMEM_API global_location locate_global(const void* symbol);
+CONSTMEM_API void resize_global(const void* symbol, std::size_t count, std::size_t element_bytes);
+CONSTMEM_API void assign_global(const void* symbol, const void* values, std::size_t count,
+                                std::size_t element_bytes);
 /// Calls `make_room(context, count)` for the place to write the elements.
-void read_global(const void* symbol, void* (*make_room)(void* context, std::size_t count),
-                 void* context);
+CONSTMEM_API void read_global(const void* symbol,
+                              void* (*make_room)(void* context, std::size_t count), void* context);
 
 }  // namespace constmem::detail

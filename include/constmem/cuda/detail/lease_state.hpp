@@ -6,7 +6,7 @@
 namespace constmem::detail {
 
 /// A CUDA lease with no element type.
-class lease_state {
+class CONSTMEM_API lease_state {
  public:
   struct location {
     unsigned offset;  // In units.

@@ -3,6 +3,7 @@
 // How one argument of `launch` reaches one parameter of the kernel, and the checks on the way.
 
 #include <constmem/cuda/detail/launch_request.hpp>
+#include <constmem/cuda/detail/variant_plan.hpp>
 #include <constmem/cuda/device/entry.cuh>
 
 #include <cuda/std/mdspan>
@@ -17,95 +18,91 @@ namespace constmem::detail {
 /// Stands for a parameter of a functor or lambda, whose type the host cannot see.
 struct deduced;
 
+/// What a table is opened as, for a parameter of this type.
+template <class Parameter, class T, int Rank>
+struct view_choice {
+  using plain = plain_type<Parameter>;
+  using type = std::conditional_t<Rank == 0 && std::is_class_v<plain> && !is_constant_view<plain>,
+                                  const T&, plain>;
+};
 template <class T, int Rank>
-struct default_view {
+struct view_choice<deduced, T, Rank> {
   using type = ::cuda::std::mdspan<const T, ::cuda::std::dextents<int, Rank>>;
 };
 template <class T>
-struct default_view<T, 1> {
+struct view_choice<deduced, T, 1> {
   using type = ::cuda::std::span<const T>;
 };
 template <class T>
-struct default_view<T, 0> {
+struct view_choice<deduced, T, 0> {
   using type = const T&;
 };
 
-template <class View>
-concept mdspan_like = requires { View::rank(); };
-
-/// What a table is opened as, for a parameter of this type.
-template <class Parameter, class Table>
-struct view_choice {
-  using plain = std::remove_cvref_t<Parameter>;
-  using type = std::conditional_t<info_of<Table>.rank == 0 && !is_constant_view<plain>,
-                                  const element_of<Table>&, plain>;
-};
-
-template <class Table>
-struct view_choice<deduced, Table> : default_view<element_of<Table>, info_of<Table>.rank> {};
-
 template <class View, class T, int Rank>
 constexpr bool is_view_of() {
+  using traits = view_traits<View>;
   if constexpr (Rank == 0) {
     return std::is_same_v<View, const T&> || std::is_same_v<View, constant_ref<T>>;
-  } else if constexpr (mdspan_like<View>) {
-    return View::rank() == Rank && std::is_same_v<typename View::element_type, const T> &&
+  } else if constexpr (traits::kind == view_kind::mdspan) {
+    return traits::rank == Rank && std::is_same_v<typename traits::element, const T> &&
            std::is_same_v<typename View::layout_type, ::cuda::std::layout_right>;
-  } else if constexpr (requires { View::extent; }) {
-    return std::is_same_v<typename View::element_type, const T>;
   } else {
-    return std::is_same_v<View, constant_span<T>> || std::is_same_v<View, const T*>;
+    return traits::kind != view_kind::constant_ref &&
+           std::is_same_v<typename traits::element, const T>;
   }
 }
 
 template <class View>
-void check_extents([[maybe_unused]] const shape& actual) {
-  if constexpr (mdspan_like<View>) {
-    if constexpr (View::rank_dynamic() < View::rank()) {
-      long long wanted[View::rank()];
-      for (std::size_t axis = 0; axis < View::rank(); ++axis) {
-        wanted[axis] = static_cast<long long>(View::static_extent(axis));
-      }
-      check_static_extents(actual, wanted, View::rank());
-    }
-  } else if constexpr (requires { View::extent; }) {
-    if constexpr (View::extent != ::cuda::std::dynamic_extent) {
-      const long long wanted[] = {View::extent};
-      check_static_extents({actual.size, {actual.size}}, wanted, 1);
-    }
-  }
+constexpr view_layout layout_of() {
+  using traits = view_traits<std::conditional_t<is_record_view<View>, const void*, View>>;
+  return {traits::kind,
+          traits::rank,
+          traits::index_bytes,
+          {traits::template extent<0>::value, traits::template extent<1>::value,
+           traits::template extent<2>::value, traits::template extent<3>::value,
+           traits::template extent<4>::value}};
 }
 
 /// An ordinary argument: converted on the host, as `<<<>>>` would.
-template <class Parameter, class Argument>
+template <class Parameter, class Argument, bool IsTable = is_table<Argument>>
 struct passing {
+  static constexpr bool is_known = is_known_value<plain_type<Argument>>;
+  using given = std::conditional_t<is_known, const value_type_of<plain_type<Argument>>&, Argument>;
   // Only the device can turn a lease's view into a span.
-  using plain = std::conditional_t<std::is_same_v<Parameter, deduced> ||
-                                       is_constant_view<std::decay_t<Argument>>,
-                                   std::decay_t<Argument>, std::remove_cvref_t<Parameter>>;
-  static_assert(std::is_convertible_v<Argument, plain>,
+  using held = std::conditional_t<std::is_same_v<Parameter, deduced> ||
+                                      is_constant_view<std::decay_t<given>>,
+                                  std::decay_t<given>, plain_type<Parameter>>;
+  static_assert(std::is_convertible_v<given, held>,
                 "constmem: an argument does not convert to the kernel's parameter");
-  static_assert(!std::is_aggregate_v<plain> || std::is_trivially_destructible_v<plain>,
+  static_assert(!std::is_aggregate_v<held> || std::is_trivially_destructible_v<held>,
                 "constmem: a struct with containers cannot be passed by value; make it a "
                 "constmem::record, with constmem::vector members");
 
-  using held = plain;
-  template <int>
-  using on_device = plain;
-  static constexpr bool needs_no_entry = std::is_same_v<plain, std::remove_cvref_t<Parameter>>;
-  static constexpr place_set places = 0;
-  static constexpr bool over_aligned = false;
+  template <int Position, place, bool>
+  using on_device = value_argument<held, Position>;
+  static constexpr argument_type type{argument_kind::value, is_known, summary_of<held>};
+  static constexpr view_layout layout{};
+  static constexpr bool needs_no_entry = !is_known && std::is_same_v<held, Parameter>;
+
+  static given unwrap(Argument argument) {
+    if constexpr (is_known) {
+      return argument.value;
+    } else {
+      return static_cast<Argument>(argument);
+    }
+  }
 
   template <class List>
-  static void add(List& list, const plain& value) {
-    list.add_value(&value);
+  static void add(List& list, const held& value) {
+    list.add(type, &value, sizeof value);  // NOLINT(bugprone-sizeof-expression)
   }
 };
 
-template <class Parameter, table_like Table>
-struct passing<Parameter, Table> {
-  using view = typename view_choice<Parameter, Table>::type;
+template <class Parameter, class Table>
+struct passing<Parameter, Table, true> {
   static constexpr table_info info = info_of<Table>;
+  using view = typename view_choice<Parameter, element_of<Table>, info.rank>::type;
+  static_assert(is_for_cuda<Table>());
   static_assert(is_view_of<view, element_of<Table>, info.rank>(),
                 "constmem: a table<T> is received as cuda::std::span<const T>, a row-major mdspan "
                 "of its rank, const T* or constant_span<T>; a record<S> as const S& or "
@@ -114,61 +111,78 @@ struct passing<Parameter, Table> {
                     contains(info.places, place::constant),
                 "constmem: a constant_span or constant_ref is always in place::constant");
 
-  using held = std::remove_cvref_t<Table>;
-  template <int Index>
-  using on_device = table_argument<view, Index>;
-  static constexpr bool needs_no_entry = is_constant_view<view>;
-  static constexpr place_set places =
-      is_constant_view<view> ? set_of<place::constant> : cuda_places(info);
-  static constexpr bool over_aligned = is_over_aligned(info.rank, alignof(element_of<Table>));
+  using held = plain_type<Table>;
+  template <int Position, place Where, bool AtStart>
+  using on_device = table_argument<view, Position, Where, AtStart>;
+  static constexpr argument_type type = [] {
+    argument_type result = type_of<held>();
+    if (is_constant_view<view>) result.table.places = bit_of(place::constant);
+    return result;
+  }();
+  static constexpr view_layout layout = layout_of<view>();
+  static constexpr bool needs_no_entry =
+      !type.has_known_part() && !info.is_tuned &&
+      (is_constant_view<view> || (info.allowed() == bit_of(place::global) &&
+                                  (info.rank > 0 || std::is_reference_v<Parameter>)));
+
+  static const held& unwrap(const held& table) {
+    return table;
+  }  // NOLINT(bugprone-return-const-ref-from-parameter)
 
   template <class List>
   static void add(List& list, const held& table) {
-    check_extents<view>(list.add_table(table.snapshot()).shape);
+    list.add_table(type, table);
+  }
+};
+
+template <class... Passing>
+struct signature_of {
+  static constexpr argument_type types[] = {Passing::type..., {}};
+  static constexpr view_layout views[] = {Passing::layout..., {}};
+  static constexpr entry_plan plan = plan_entry(types, sizeof...(Passing));
+
+  static constexpr std::size_t tables_before(std::size_t position) {
+    std::size_t count = 0;
+    for (std::size_t earlier = 0; earlier < position; ++earlier) {
+      count += types[earlier].has_table() ? 1U : 0U;
+    }
+    return count;
   }
 };
 
 /// The variants of the entry that calls `Function` with arguments passed in these ways.
-template <bounds Bounds, class Function, class... Passing>
+template <class Function, int MaxThreads, int MinBlocks, class... Passing>
 class entry_variants {
-  static constexpr place_set every_argument[] = {Passing::places..., 0};
+  using arguments = signature_of<Passing...>;
 
-  static constexpr int tables_before(std::size_t argument) {
-    int count = 0;
-    for (std::size_t earlier = 0; earlier < argument; ++earlier) {
-      count += static_cast<int>(every_argument[earlier] != 0);
-    }
-    return count;
-  }
-
-  static constexpr variant_plans plans = [] {
-    place_set tables[sizeof...(Passing) + 1]{};
-    for (std::size_t each = 0; each < sizeof...(Passing); ++each) {
-      if (every_argument[each] != 0) tables[tables_before(each)] = every_argument[each];
-    }
-    return plan_variants(tables, tables_before(sizeof...(Passing)));
-  }();
-
-  static constexpr unsigned alignment = (... || Passing::over_aligned) ? max_alignment : unit_bytes;
-
-  template <std::size_t Plan, std::size_t... Index>
-  static entry_stub stub(std::index_sequence<Index...> /*arguments*/) {
-    constexpr variant_plan plan = plans.each[Plan];
-    using fixed = variant<plan.places, plan.parameter_bytes, plan.owns_shared, alignment,
-                          Bounds.max_threads, Bounds.min_blocks>;
-    return {plan, reinterpret_cast<const void*>(
-                      &entry<fixed, Function,
-                             typename Passing::template on_device<tables_before(Index)>...>)};
+  template <std::size_t Plan, std::size_t... Position>
+  static const void* stub(std::index_sequence<Position...> /*arguments*/) {
+    constexpr variant_plan own = arguments::plan.variants.each[Plan];
+    using fixed = variant<own.parameter_bytes, arguments::plan.alignment, MaxThreads, MinBlocks>;
+    return reinterpret_cast<const void*>(
+        &entry<Function, fixed,
+               typename Passing::template on_device<
+                   Position, own.places[arguments::tables_before(Position)],
+                   own.is_at_start(arguments::tables_before(Position))>...>);
   }
 
   template <std::size_t... Plan>
-  static std::span<const entry_stub> list(std::index_sequence<Plan...> /*plans*/) {
-    static const entry_stub stubs[] = {stub<Plan>(std::index_sequence_for<Passing...>{})...};
+  static const void* const* list(std::index_sequence<Plan...> /*plans*/) {
+    static const void* const stubs[] = {stub<Plan>(std::index_sequence_for<Passing...>{})...,
+                                        nullptr};
     return stubs;
   }
 
  public:
-  static std::span<const entry_stub> get() { return list(std::make_index_sequence<plans.count>{}); }
+  static compiled_kernel get() {
+#ifdef CONSTMEM_LTO_BUILD
+    constexpr std::size_t count = arguments::plan.needs_lto_code ? 1 : 0;
+#else
+    constexpr std::size_t count = arguments::plan.variants.count;
+#endif
+    const void* const* stubs = list(std::make_index_sequence<count>{});
+    return {stubs, arguments::views, true};
+  }
 };
 
 }  // namespace constmem::detail

@@ -10,14 +10,20 @@
 // constmem_enable_baking defines these.
 extern "C" const char CONSTMEM_LTO_BEGIN[];
 extern "C" const char CONSTMEM_LTO_END[];
-#else
-#define CONSTMEM_LTO_BEGIN nullptr
-#define CONSTMEM_LTO_END nullptr
 #endif
 
 namespace constmem::detail {
 
-static __global__ void anchor() {}
+// nvcc names an unnamed namespace after this compilation, as it does the file's private variables.
+namespace {
+__global__ void anchor() {}
+}  // namespace
+
+#if defined(CONSTMEM_LTO_BEGIN) || defined(CONSTMEM_LTO_BUILD)
+constexpr bool has_lto_code = true;
+#else
+constexpr bool has_lto_code = false;
+#endif
 
 // A failed look-up is an answer, so it must not stay behind as the user's last error.
 static cudaError_t consumed(cudaError_t status) {
@@ -39,8 +45,18 @@ static const file_registration this_file{{
       return consumed(cudaGetSymbolAddress(address, symbol));
     },
     [](cudaError_t status) { return cudaGetErrorString(status); },
+#ifdef __CUDACC_RDC__
+    true,
+#else
+    false,
+#endif
+#ifdef CONSTMEM_LTO_BEGIN
     CONSTMEM_LTO_BEGIN,
     CONSTMEM_LTO_END,
+#else
+    nullptr,
+    nullptr,
+#endif
 }};
 
 }  // namespace constmem::detail

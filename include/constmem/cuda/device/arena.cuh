@@ -9,6 +9,16 @@
 static_assert((CONSTMEM_ARENA_BYTES) >= 16 && (CONSTMEM_ARENA_BYTES) <= 64 * 1024,
               "constmem: CONSTMEM_ARENA_BYTES is from 16 to 65536");
 
+namespace constmem::detail {
+
+/// The alignment is the type's, because nvcc ignores it on a variable template.
+template <unsigned Bytes>
+struct alignas(max_alignment) arena_storage {
+  unit units[Bytes / unit_bytes];
+};
+
+}  // namespace constmem::detail
+
 // The library finds each module's arena by its name: this one, or that of `arena` below.
 #ifdef __CUDACC_RDC__
 extern __constant__ constmem::detail::unit constmem_linked_arena[];
@@ -19,7 +29,7 @@ namespace constmem::detail {
 #ifndef __CUDACC_RDC__
 // A template, so that it takes no constant memory in files that never read it.
 template <class = void>
-alignas(max_alignment) __constant__ unit arena[(CONSTMEM_ARENA_BYTES) / unit_bytes];
+__constant__ arena_storage<(CONSTMEM_ARENA_BYTES)> arena;
 #endif
 
 template <class T>
@@ -27,7 +37,7 @@ __device__ __forceinline__ const unit* arena_start() {
 #ifdef __CUDACC_RDC__
   return constmem_linked_arena;
 #else
-  return arena<decltype(void(sizeof(T*)))>;
+  return arena<decltype(void(sizeof(T*)))>.units;
 #endif
 }
 

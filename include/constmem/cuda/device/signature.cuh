@@ -1,96 +1,133 @@
 #pragma once
 
-// For NVRTC only: matches the arguments that the host described with the function's parameters.
+// What the host must know about a kernel's parameters. nvcc reads it as constants. NVRTC writes it
+// into a mangled name, and compiles this file under the user's standard, so it keeps to C++11.
 
-#include <constmem/cuda/device/entry.cuh>
 #include <constmem/detail/type_summary.hpp>
-#include <constmem/device_ptr.hpp>
-#include <constmem/string.hpp>
 
-namespace constmem::detail {
+namespace constmem {
 
 template <class T>
-struct plain {
-  using type = T;
+class constant_span;
+template <class S>
+class constant_ref;
+
+namespace detail {
+
+/// How a parameter would receive a table.
+enum class view_kind : unsigned char { none, pointer, span, mdspan, constant_span, constant_ref };
+
+struct view_layout {
+  view_kind kind;
+  int rank;  ///< 1 for a span, whose extent is the table's size.
+  unsigned index_bytes;
+  long long extents[5];  ///< Those that the type fixes; the others are -1.
+};
+
+template <class...>
+struct all_valid {
+  using type = void;
+};
+
+template <view_kind Kind, class Element, int Rank = 0, unsigned IndexBytes = 0>
+struct view_of_kind {
+  using element = Element;
+  static constexpr view_kind kind = Kind;
+  static constexpr int rank = Rank;
+  static constexpr unsigned index_bytes = IndexBytes;
+  template <int Axis>
+  struct extent {
+    static constexpr long long value = -1;
+  };
+};
+
+// Spans and mdspans are known by their members, so that neither has to be included.
+template <class View, class = void>
+struct span_traits : view_of_kind<view_kind::span, typename View::element_type, 1, 8> {};
+template <class View>
+struct span_traits<View, typename all_valid<decltype(View::extent + 0)>::type>
+    : view_of_kind<view_kind::span, typename View::element_type, 1, 8> {
+  template <int Axis>
+  struct extent {
+    static constexpr long long value = Axis == 0 ? static_cast<long long>(View::extent) : -1;
+  };
+};
+template <class View>
+struct span_traits<View, typename all_valid<typename View::mapping_type>::type>
+    : view_of_kind<view_kind::mdspan, typename View::element_type, View::rank(),
+                   sizeof(typename View::index_type)> {
+  template <int Axis>
+  struct extent {
+    static constexpr long long value = Axis < static_cast<int>(View::rank())
+                                           ? static_cast<long long>(View::static_extent(Axis))
+                                           : -1;
+  };
+};
+
+template <class Parameter, class = void>
+struct view_traits : view_of_kind<view_kind::none, void> {};
+template <class View>
+struct view_traits<View, typename all_valid<typename View::element_type>::type>
+    : span_traits<View> {};
+template <class T>
+struct view_traits<T*, void> : view_of_kind<view_kind::pointer, T> {};
+template <class T>
+struct view_traits<constant_span<T>, void> : view_of_kind<view_kind::constant_span, const T> {};
+template <class S>
+struct view_traits<constant_ref<S>, void> : view_of_kind<view_kind::constant_ref, const S> {};
+
+#ifdef __CUDACC_RTC__
+
+template <class T, class = void>
+struct size_of {
+  static constexpr long long value = 0;
 };
 template <class T>
-struct plain<const T&> : plain<T> {};
+struct size_of<T, typename all_valid<decltype(sizeof(T))>::type> {
+  static constexpr long long value = sizeof(T);
+};
+
+template <class T, long long... Numbers>
+struct parameter {};
+
+template <class T, bool IsReference = false, class View = view_traits<T>>
+struct describe_parameter {
+  using plain = T;
+  using element = typename View::element;
+  using type = parameter<T, IsReference, static_cast<int>(kind_of<T>::value), sizeof(T), alignof(T),
+                         static_cast<int>(kind_of<element>::value), size_of<element>::value,
+                         static_cast<int>(View::kind), View::rank, View::index_bytes,
+                         View::template extent<0>::value, View::template extent<1>::value,
+                         View::template extent<2>::value, View::template extent<3>::value,
+                         View::template extent<4>::value>;
+};
+template <class T, class View>
+struct describe_parameter<const T&, false, View> : describe_parameter<T, true> {};
+template <class T, class View>
+struct describe_parameter<T&, false, View> : describe_parameter<T, true> {};
+
+template <class... Parameters>
+__global__ void signature() {}
 
 template <int Index, class First, class... Rest>
 struct type_at : type_at<Index - 1, Rest...> {};
 template <class First, class... Rest>
-struct type_at<0, First, Rest...> : plain<First> {};
+struct type_at<0, First, Rest...> : describe_parameter<First> {};
 
-template <class Function>
-struct signature;
-template <class Result, class... Parameters>
-struct signature<Result (*)(Parameters...)> {
-  static constexpr int count = sizeof...(Parameters);
+template <class... Parameters>
+struct parameter_list {
   template <int Index>
-  using at = typename type_at<Index, Parameters...>::type;
+  using at = typename type_at<Index, Parameters...>::plain;
 };
+
+/// Only for `decltype`.
 template <class Result, class... Parameters>
-struct signature<Result (*)(Parameters...) noexcept> : signature<Result (*)(Parameters...)> {};
+__device__ parameter_list<Parameters...> parameters_of(Result (*function)(Parameters...));
+template <class Result, class... Parameters>
+__device__ parameter_list<typename describe_parameter<Parameters>::type...> descriptions_of(
+    Result (*function)(Parameters...));
 
-template <class View>
-struct element_in : plain<typename View::element_type> {};
-template <class T>
-struct element_in<const T*> : plain<T> {};
+#endif
 
-/// A table that the host has `Rank` dimensions of, as a parameter of this type receives it.
-template <class Parameter, int Index, int Rank, type_kind Kind, unsigned Bytes>
-struct jit_table {
-  using element = typename element_in<Parameter>::type;
-  static_assert(kind_of<element> == Kind && sizeof(element) == Bytes,
-                "constmem: a table's element type is not the one that the kernel reads");
-  static_assert(
-      !requires { requires Parameter::rank() != Rank; },
-      "constmem: a table's rank is not the one that the kernel reads");
-  using type = table_argument<Parameter, Index>;
-};
-
-template <class Parameter, int Index, type_kind Kind, unsigned Bytes>
-struct jit_table<Parameter, Index, 0, Kind, Bytes> {
-  static_assert(sizeof(Parameter) == Bytes,
-                "constmem: a record's size is not that of the struct that the kernel reads");
-  using type = table_argument<const Parameter&, Index>;
-};
-
-template <class S, int Index, type_kind Kind, unsigned Bytes>
-struct jit_table<constant_ref<S>, Index, 0, Kind, Bytes> : jit_table<S, Index, 0, Kind, Bytes> {
-  using type = table_argument<constant_ref<S>, Index>;
-};
-
-/// Extent `Axis` of a view, if its type fixes it; else -1.
-template <class View, int Axis>
-__device__ constexpr long long static_extent() {
-  if constexpr (requires { requires Axis < View::rank(); }) {
-    return static_cast<long long>(View::static_extent(Axis));
-  } else if constexpr (requires { requires Axis == max_rank&& View::extent + 1 > 0; }) {
-    return static_cast<long long>(View::extent);
-  } else {
-    return -1;
-  }
-}
-
-template <class Parameter, type_kind Kind, unsigned Bytes>
-struct jit_bytes {
-  // A `CUdeviceptr` is an integer, and a `device_ptr` a struct.
-  static constexpr bool is_address = kind_of<Parameter> == type_kind::pointer &&
-                                     Kind != type_kind::floating &&
-                                     Kind != type_kind::signed_integer;
-  static_assert(sizeof(Parameter) == Bytes && (kind_of<Parameter> == Kind || is_address),
-                "constmem: an argument's type is not that of the kernel's parameter");
-  using type = Parameter;
-};
-
-/// A number keeps the host's type, and is converted at the call. `Number` is void for the rest.
-template <class Parameter, type_kind Kind, unsigned Bytes, class Number>
-struct jit_value : jit_bytes<Parameter, Kind, Bytes> {};
-
-template <class Parameter, type_kind Kind, unsigned Bytes, class Number>
-  requires(kind_of<Number> != type_kind::other && kind_of<Parameter> != type_kind::other &&
-           kind_of<Parameter> != type_kind::pointer)
-struct jit_value<Parameter, Kind, Bytes, Number> : plain<Number> {};
-
-}  // namespace constmem::detail
+}  // namespace detail
+}  // namespace constmem

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <constmem/detail/export.hpp>
+
 #include <cstddef>
 #include <map>
 #include <string>
@@ -9,7 +11,7 @@
 namespace constmem::detail::opencl {
 
 /// Writes OpenCL C types whose offsets are the host's.
-class declaration_writer {
+class CONSTMEM_API declaration_writer {
  public:
   struct type_name {
     std::string base;

@@ -1,0 +1,148 @@
+#include "cuda/compile/ptx_variables.hpp"
+
+#include <constmem/error.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "cuda/compile/ptx_flow.hpp"
+
+namespace constmem::detail::cuda {
+namespace {
+
+constexpr std::size_t npos = std::string_view::npos;
+using instruction = ptx_module::instruction;
+
+bool is_arena(std::string_view name) {
+  return name == "constmem_linked_arena" || name.find("8constmem6detail5arena") != npos;
+}
+
+/// The library's own, the compiler's, and the empty objects of libcu++.
+bool is_generated(std::string_view name) {
+  const auto has = [&](std::string_view part) { return name.find(part) != npos; };
+  return is_arena(name) || has("constmem_baked_") || has("$") || has("__cudart_") ||
+         has("__unnamed_") || has("__const_") || has("5__cpo") || has("_ZTV");
+}
+
+name_set used_names(const ptx_module& code) {
+  name_set used;
+  for (const ptx_module::function& function : code.functions) {
+    for (const instruction& each : function.body) {
+      used.insert(each.inputs.begin(), each.inputs.end());
+      used.insert(each.addresses.begin(), each.addresses.end());
+    }
+  }
+  return used;
+}
+
+/// A function of one module cannot be called from another, so a shared variable must not lead to
+/// one.
+void check_calls(const ptx_module& code, const name_set& shared) {
+  name_set functions;
+  for (const ptx_module::function& each : code.functions) functions.insert(each.name);
+  for (const ptx_module::variable& each : code.variables) {
+    if (!shared.contains(each.name) || !mentions(each.initial, functions)) continue;
+    throw build_error{fmt::format(
+        "code that is built at run time cannot share '{}', which holds the address of a function",
+        users_name(each.name))};
+  }
+}
+
+/// Turns the instruction's constant space into global, unless it reads the arena.
+std::string as_global(const instruction& each, const name_set& in_arena,
+                      const name_set& in_others) {
+  std::string text{each.text};
+  const std::size_t at = each.opcode.find(".const");
+  const auto reads = [&](const name_set& from) {
+    return mentions(each.inputs, from) || mentions(each.addresses, from);
+  };
+  if (at == npos) return text;
+  if (!in_arena.empty() && reads(in_arena) == reads(in_others)) {
+    throw build_error{
+        "this kernel reads both place::constant and a __constant__ variable through one "
+        "pointer or a function that is not inlined, so it cannot be built at run time"};
+  }
+  if (reads(in_arena)) return text;
+  return text.replace(static_cast<std::size_t>(each.opcode.data() - each.text.data()) + at, 6,
+                      each.is("ld") ? ".global.nc" : ".global");
+}
+
+}  // namespace
+
+std::vector<std::string> user_variables(const ptx_module& code) {
+  std::vector<std::string> names;
+  for (const ptx_module::variable& each : code.variables) {
+    if (!is_generated(each.name)) names.emplace_back(each.name);
+  }
+  return names;
+}
+
+std::vector<machine_code::variable> share_variables(const ptx_module& code, bool keeps_copies,
+                                                    text_edits& edits) {
+  const name_set used = used_names(code);
+  std::vector<machine_code::variable> shared;
+  std::unordered_map<std::string_view, std::size_t> slots;
+  name_set kept;
+  name_set arenas;
+  name_set other_constants;
+  bool shares_constants = false;
+  for (const ptx_module::variable& each : code.variables) {
+    if (!used.contains(each.name)) continue;
+    const bool has_copy = is_generated(each.name) || keeps_copies || each.has_initialiser();
+    if (has_copy) kept.insert(each.name);
+    if (each.is_constant) (is_arena(each.name) ? arenas : other_constants).insert(each.name);
+    if (is_generated(each.name)) continue;
+    shares_constants = shares_constants || each.is_constant;
+    slots.emplace(each.name, shared.size());
+    shared.push_back({std::string{each.name}, has_copy});
+  }
+  name_set shared_names;
+  for (const auto& [name, slot] : slots) shared_names.insert(name);
+  check_calls(code, shared_names);
+
+  // An initialiser can only name what is declared before it.
+  for (auto each = code.variables.rbegin(); each != code.variables.rend(); ++each) {
+    if (!kept.contains(each->name)) {
+      edits.replace(each->text, "");
+      continue;
+    }
+    kept.insert(each->initial.begin(), each->initial.end());
+    if (shares_constants && each->is_constant && !is_arena(each->name)) {
+      edits.replace(each->text.substr(each->text.find(".const"), 6), ".global");
+    }
+  }
+  if (shared.empty()) return shared;
+
+  const std::string_view preamble =
+      code.text.substr(0, code.text.find('\n', code.text.find(".address_size")));
+  edits.insert_after(preamble, fmt::format("\n.visible .const .align 8 .u64 {}[{}];",
+                                           address_list_name, shared.size()));
+  for (const ptx_module::function& function : code.functions) {
+    const name_set in_arena = addresses_from(function, arenas);
+    const name_set in_others = addresses_from(function, other_constants);
+    for (const instruction& each : function.body) {
+      std::string text =
+          shares_constants ? as_global(each, in_arena, in_others) : std::string{each.text};
+      std::string loads;
+      for (const ptx_module::names* operands : {&each.inputs, &each.addresses}) {
+        for (const std::string_view name : *operands) {
+          const auto slot = slots.find(name);
+          if (slot == slots.end()) continue;
+          // Only the opcode has changed so far, so the distance from the end is the same.
+          const auto from_end =
+              static_cast<std::size_t>(each.text.data() + each.text.size() - name.data());
+          text.replace(text.size() - from_end, name.size(), "%constmem_at");
+          loads = fmt::format(".reg .u64 %constmem_at; ld.const.u64 %constmem_at, [{}+{}];",
+                              address_list_name, 8 * slot->second);
+        }
+      }
+      if (text != each.text)
+        edits.replace(each.text, loads.empty() ? text : fmt::format("{{ {} {} }}", loads, text));
+    }
+  }
+  return shared;
+}
+
+}  // namespace constmem::detail::cuda

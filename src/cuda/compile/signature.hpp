@@ -1,0 +1,43 @@
+#pragma once
+
+// The parameters of a function in run-time source, and how a launch's arguments are matched to
+// them.
+
+#include <constmem/cuda/device/signature.cuh>
+#include <constmem/detail/launch_description.hpp>
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "support/archive.hpp"
+
+namespace constmem::detail::cuda {
+
+struct parameter {
+  std::string name;  ///< Of its type.
+  bool is_reference = false;
+  type_summary type{};
+  type_summary element{};  ///< Of a view or a pointer.
+  view_layout view{};
+
+  /// Whether the host can write this parameter itself, so that the kernel needs no entry.
+  [[nodiscard]] bool takes_directly(const argument_type& given) const;
+
+  void transfer(archive& bytes) { bytes(name, is_reference, type, element, view); }
+};
+
+/// A name for NVRTC to mangle, from which `parse_signature` reads the parameters of `function`.
+std::string signature_expression(const std::string& function);
+std::vector<parameter> parse_signature(const std::string& mangled);
+
+/// The arguments' types as the function receives them. Throws `build_error` if one does not fit.
+std::vector<argument_type> match_arguments(const std::string& function,
+                                           std::span<const parameter> parameters,
+                                           std::span<const argument_type> given);
+
+/// The bytes of a number as another kind of number, as C++ would convert it.
+unsigned long long convert_number(const void* value, const type_summary& from,
+                                  const type_summary& to);
+
+}  // namespace constmem::detail::cuda

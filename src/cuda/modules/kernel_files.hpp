@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cuda/compile/lto_source.hpp"
+#include "cuda/driver/driver.hpp"
+#include "residency/range_allocator.hpp"
+
+namespace constmem::detail::cuda {
+
+/// The `.cu` files that make up the module of one entry: one, or with -rdc many. They have its LTO
+/// code, and the variables that code built from that must share.
+class kernel_files {
+ public:
+  /// `binary` holds the entry's host stub. Throws if no file has LTO code for the entry.
+  kernel_files(CUfunction entry, const void* binary);
+
+  [[nodiscard]] std::shared_ptr<lto_source> source(int architecture,
+                                                   std::vector<std::size_t> tables) const;
+  /// `own` is the module that wants it. Throws if it cannot be found.
+  [[nodiscard]] address find_variable(const machine_code::variable& wanted, CUmodule own) const;
+
+ private:
+  CUmodule module_;
+  bool stays_loaded_;
+  std::string lto_entry_;
+  std::vector<std::string_view> objects_;  // The entry's own comes first.
+  std::vector<std::string> ids_;           // Of the files' compilations.
+};
+
+}  // namespace constmem::detail::cuda

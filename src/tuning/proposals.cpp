@@ -1,0 +1,111 @@
+#include "tuning/proposals.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "tuning/baked_image.hpp"
+
+namespace constmem::detail {
+namespace {
+
+constexpr std::array likeliest_first{place::baked, place::parameter, place::shared, place::global,
+                                     place::constant};
+
+/// Up to this size the parameters cost a launch nothing, so the other constant bank cannot win.
+constexpr std::size_t free_parameter_bytes = 1024;
+
+/// What is worth trying in a place, for all of a launch's tables together.
+std::size_t room_in(place where) {
+  switch (where) {
+    case place::constant:
+      return std::size_t{48} << 10;
+    case place::parameter:
+      return std::size_t{31} << 10;
+    case place::shared:
+      return std::size_t{96} << 10;
+    case place::baked:
+      return max_baked_bytes;
+    default:
+      return max_image_bytes * max_tables;
+  }
+}
+
+class proposer {
+ public:
+  proposer(const described_launch& launch, const std::vector<fact>& stable, place_set usable)
+      : launch_{launch}, stable_{{}, stable}, usable_{usable} {
+    for (std::size_t index = 0; const argument& each : launch.arguments) {
+      if (each.type.has_table()) untuned[each.table] = safest(each.type.table.untuned());
+      if (each.type.table.is_tuned) tuned.push_back(index);
+      ++index;
+    }
+  }
+
+  /// Moves the table of argument `index`, and says whether it could.
+  bool move(place_list& places, std::size_t index, place where) const {
+    const argument& given = launch_.arguments[index];
+    const place_set allowed = given.type.table.allowed() & usable_;
+    const std::size_t bytes = launch_.tables[given.table].bytes;
+    if (!contains(allowed, where)) return false;
+    if (where == place::baked && !stable_.knows(index, fact::about::digest)) return false;
+    if (where == place::constant && contains(allowed, place::parameter) &&
+        bytes <= free_parameter_bytes)
+      return false;
+    std::size_t taken = bytes;
+    for (std::size_t other = 0; other < launch_.tables.size(); ++other) {
+      if (other != given.table && places[other] == where) taken += launch_.tables[other].bytes;
+    }
+    if (taken > room_in(where)) return false;
+    places[given.table] = where;
+    return true;
+  }
+
+  [[nodiscard]] candidate propose(const place_list& places, bool unrolls) const {
+    candidate result{places, stable_.facts, true, unrolls};
+    std::erase_if(result.facts, [&](const fact& each) {
+      return each.subject == fact::about::digest &&
+             places[launch_.arguments[each.argument].table] != place::baked;
+    });
+    return result;
+  }
+
+  place_list untuned{};
+  std::vector<std::size_t> tuned;
+
+ private:
+  const described_launch& launch_;
+  candidate stable_;
+  place_set usable_;
+};
+
+}  // namespace
+
+std::vector<candidate> first_proposals(const described_launch& launch,
+                                       const std::vector<fact>& stable, place_set usable) {
+  const proposer rules{launch, stable, usable};
+  std::vector<candidate> proposals;
+  for (const place where : likeliest_first) {
+    place_list places = rules.untuned;
+    bool has_moved = false;
+    for (const std::size_t index : rules.tuned)
+      has_moved = rules.move(places, index, where) || has_moved;
+    if (has_moved) proposals.push_back(rules.propose(places, true));
+  }
+  return proposals;
+}
+
+std::vector<candidate> neighbours_of(const candidate& best, const described_launch& launch,
+                                     const std::vector<fact>& stable, place_set usable) {
+  const proposer rules{launch, stable, usable};
+  std::vector<candidate> proposals{rules.propose(best.places, false)};
+  for (const place where : likeliest_first) {
+    for (const std::size_t index : rules.tuned) {
+      place_list places = best.places;
+      if (rules.move(places, index, where))
+        proposals.push_back(rules.propose(places, best.unrolls));
+    }
+  }
+  return proposals;
+}
+
+}  // namespace constmem::detail
