@@ -1,8 +1,11 @@
 find_package(benchmark CONFIG REQUIRED)
 
-add_executable(benchmarks harness.cpp)
-target_include_directories(benchmarks PRIVATE . ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(benchmarks PRIVATE constmem::core benchmark::benchmark)
+add_library(harness STATIC harness.cpp)
+target_include_directories(harness PUBLIC . ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(harness PUBLIC constmem::core benchmark::benchmark)
+
+add_executable(benchmarks)
+target_link_libraries(benchmarks PRIVATE harness benchmark::benchmark_main)
 
 if(CONSTMEM_OPENCL)
   target_sources(benchmarks PRIVATE opencl.cpp)
@@ -10,10 +13,11 @@ if(CONSTMEM_OPENCL)
 endif()
 
 if(CONSTMEM_CUDA)
-  set(baking baking.cu launches.cu workloads/convolution.cu workloads/dequantisation.cu workloads/transport.cu)
-  target_sources(benchmarks PRIVATE ${baking}
-    memory.cu placement.cu reads.cu workloads/back_projection.cu workloads/server.cu)
-  target_link_libraries(benchmarks PRIVATE constmem::cuda)
+  set(baking baking.cu choices.cu launches.cu lookups.cu uniform.cu workloads/back_projection.cu
+    workloads/convolution.cu workloads/dequantisation.cu workloads/server.cu workloads/transport.cu)
+  target_sources(benchmarks PRIVATE ${baking} memory.cu reads.cu ${PROJECT_SOURCE_DIR}/src/residency/range_allocator.cpp)
+  target_include_directories(benchmarks PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(benchmarks PRIVATE constmem::cuda CUDA::nvrtc)
   constmem_enable_baking(benchmarks ${baking})
   if(TARGET CUDA::nppif)
     target_compile_definitions(benchmarks PRIVATE WITH_NPP)
@@ -21,6 +25,9 @@ if(CONSTMEM_CUDA)
   endif()
 
   add_executable(warm_start warm_start.cpp)
-  target_include_directories(warm_start PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
-  target_link_libraries(warm_start PRIVATE constmem::cuda CUDA::cudart_static)
+  target_link_libraries(warm_start PRIVATE harness constmem::cuda CUDA::cudart_static)
+
+  add_executable(convergence convergence.cu)
+  target_link_libraries(convergence PRIVATE harness constmem::cuda)
+  constmem_enable_baking(convergence)
 endif()

@@ -1,8 +1,9 @@
 // Baked kernels against `__constant__` ones and against literals, and what a bake costs.
 
+#include <nvrtc.h>
+
 #define SYMBOL_BYTES 8192
 #include "by_hand.cuh"
-#include "cuda/compile/compilers.hpp"
 #include "kernels.cuh"
 
 namespace bench {
@@ -38,7 +39,7 @@ __global__ void literal_polynomial(const float* x, float* y, int count) {
 
 struct literal_taps {
   [[nodiscard]] __device__ static constexpr int rank_dynamic() { return 0; }
-  [[nodiscard]] __device__ static constexpr int extent(int /*axis*/) { return 7; }
+  [[nodiscard]] __device__ static constexpr int static_extent(int /*axis*/) { return 7; }
   __device__ constexpr float operator()(int row, int column) const {
     return literal(row * 7 + column);
   }
@@ -62,33 +63,64 @@ void against_literals(const compare& in_turn, void (*typed_in)(const float*, flo
                                     on.count)});
 }
 
-/// Neither has seen the values before. The bake also loads its module, which NVRTC is spared.
+/// Compiles, loads and launches a kernel that has these terms as literals, and no headers.
+void run_with_literals(const std::vector<float>& terms, const problem& on) {
+  std::string source =
+      R"(extern "C" __global__ void polynomial(const float* x, float* y, int count) {
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
+      float sum = 0;)";
+  for (const float each : terms) source += "sum = fmaf(sum, x[i], " + std::to_string(each) + "f);";
+  source += "y[i] = sum; } }";
+  cudaDeviceProp device{};
+  must(cudaDeviceGetAttribute(&device.major, cudaDevAttrComputeCapabilityMajor, 0));
+  must(cudaDeviceGetAttribute(&device.minor, cudaDevAttrComputeCapabilityMinor, 0));
+  const std::string target = "-arch=sm_" + std::to_string(10 * device.major + device.minor);
+  const char* option = target.c_str();
+  nvrtcProgram program = nullptr;
+  nvrtcCreateProgram(&program, source.c_str(), nullptr, 0, nullptr, nullptr);
+  if (nvrtcCompileProgram(program, 1, &option) != NVRTC_SUCCESS)
+    throw std::runtime_error{"NVRTC failed"};
+  std::size_t bytes = 0;
+  nvrtcGetCUBINSize(program, &bytes);
+  std::string cubin(bytes, '\0');
+  nvrtcGetCUBIN(program, cubin.data());
+  nvrtcDestroyProgram(&program);
+
+  cudaLibrary_t library = nullptr;
+  cudaKernel_t kernel = nullptr;
+  must(cudaLibraryLoadData(&library, cubin.data(), nullptr, nullptr, 0, nullptr, nullptr, 0));
+  must(cudaLibraryGetKernel(&kernel, library, "polynomial"));
+  const float* x = on.in();
+  float* y = on.y.get();
+  int count = on.count;
+  void* arguments[] = {static_cast<void*>(&x), static_cast<void*>(&y), &count};
+  must(cudaLaunchKernel(static_cast<const void*>(kernel), on.config.grid, on.config.block,
+                        arguments));
+}
+
+/// From values that neither has seen to a result.
 void first_bake(const compare& in_turn) {
+  const problem on{1024, true};
+  const float first = random_floats(1, 1).front();
   auto seed = static_cast<unsigned>(std::chrono::system_clock::now().time_since_epoch().count());
-  const auto by_library = [&] {
-    constmem::prepare<polynomial<floats>>(
-        {1, 1}, placed<place::baked>(table{random_floats(128, ++seed)}), nullptr, nullptr, 0);
+  const auto timed = [&](const std::string& name, auto run) {
+    return variant{name, [&, name, run] {
+                     const std::vector<float> terms = random_floats(128, ++seed);
+                     const double microseconds = host_microseconds([&] {
+                       run(terms, on);
+                       must(cudaDeviceSynchronize());
+                     });
+                     float sum = 0;
+                     for (const float each : terms) sum = sum * first + each;
+                     expect_close(name, {on.y.read().front(), 1}, {sum, 1});
+                     return microseconds;
+                   }};
   };
-  const auto by_nvrtc = [&] {
-    std::string source = "#include <cuda/std/span>\n__device__ constexpr float values[] = {";
-    for (const float each : random_floats(128, ++seed)) source += std::to_string(each) + "f,";
-    source += R"(};
-      __global__ void polynomial(const float* x, float* y, int count) {
-        const cuda::std::span<const float> terms{values};
-        for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x) {
-          float sum = 0;
-          #pragma unroll
-          for (int k = 0; k < 128; ++k) sum = fmaf(sum, x[i], terms[k]);
-          y[i] = sum;
-        }
-      })";
-    std::vector<std::string> options = constmem::detail::cuda::toolkit_includes();
-    options.insert(options.end(), {"-std=c++20", "-arch=sm_90"});
-    constmem::detail::cuda::compile(
-        {.source = source, .name = "polynomial.cu", .options = options});
-  };
-  in_turn({{"nvrtc", [&] { return host_microseconds(by_nvrtc); }},
-           {"baked", [&] { return host_microseconds(by_library); }}});
+  in_turn({timed("nvrtc", run_with_literals),
+           timed("baked", [](const std::vector<float>& terms, const problem& given) {
+             constmem::launch<polynomial<floats>>(given.config, constmem::known(table{terms}),
+                                                  given.in(), given.y.get(), given.count);
+           })});
 }
 
 [[maybe_unused]] const bool added = [] {
@@ -114,7 +146,7 @@ void first_bake(const compare& in_turn) {
   add_case("literals/filter 7x7", [](const compare& in_turn) {
     against_literals<filter<false, square<>>, square<>>(in_turn, literal_filter, 49);
   });
-  return add_case("compile/first bake", first_bake, 3);
+  return add_case("compile/first bake", first_bake, 7);
 }();
 
 }  // namespace

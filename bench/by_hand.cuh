@@ -137,8 +137,15 @@ launcher in_place(constmem::launch_config config, const Table& values, Arguments
 }
 
 template <auto Work, class Table, class... Arguments>
-launcher automatic(constmem::launch_config config, const Table& values, Arguments... arguments) {
-  return {"automatic", [=] {
+launcher tuning(constmem::launch_config config, const Table& values, Arguments... arguments) {
+  static constexpr constmem::bounds limits{LAUNCH_BOUNDS};
+  return {"tuned", [=] { constmem::launch<Work, limits>(config, tuned(values), arguments...); },
+          [=] { constmem::tune<Work, limits>(config, tuned(values), arguments...); }};
+}
+
+template <auto Work, class Table, class... Arguments>
+launcher plain(constmem::launch_config config, const Table& values, Arguments... arguments) {
+  return {"plain", [=] {
             constmem::launch<Work, constmem::bounds{LAUNCH_BOUNDS}>(config, values, arguments...);
           }};
 }

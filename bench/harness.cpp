@@ -41,16 +41,14 @@ bool add_case(const std::string& name, const std::function<void(const compare&)>
              ->Unit(benchmark::kMillisecond) != nullptr;
 }
 
-void settle(const std::function<void()>& launch_some, bool fresh) {
-  const auto has_settled = [&](const constmem::placement& each) {
-    return each.settled && each.fresh == fresh;
-  };
-  const auto limit = std::chrono::steady_clock::now() + std::chrono::seconds{20};
-  while (std::ranges::none_of(constmem::placements(), has_settled)) {
-    if (std::chrono::steady_clock::now() > limit)
-      throw std::runtime_error{"placement did not settle"};
+void settle(const std::function<void()>& launch_some) {
+  using namespace std::chrono_literals;
+  const auto start = std::chrono::steady_clock::now();
+  for (auto now = start; now < start + 4s; now = std::chrono::steady_clock::now()) {
     launch_some();
-    if (constmem::placements().empty()) return;  // Only one place can hold the table.
+    if (now > start + 100ms &&
+        std::ranges::all_of(constmem::placements(), &constmem::placement::settled))
+      return;
   }
 }
 
@@ -73,5 +71,3 @@ std::vector<float> random_floats(std::size_t count, unsigned seed, float low, fl
 }
 
 }  // namespace bench
-
-BENCHMARK_MAIN();

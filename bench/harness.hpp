@@ -20,8 +20,9 @@ using compare = std::function<void(const std::vector<variant>&)>;
 bool add_case(const std::string& name, const std::function<void(const compare&)>& body,
               int rounds = 11);
 
-/// Launches until automatic placement has settled. `launch_some` also waits for its launches.
-void settle(const std::function<void()>& launch_some, bool fresh = false);
+/// Launches until tuning has settled, or for four seconds. `launch_some` also waits for its
+/// launches.
+void settle(const std::function<void()>& launch_some);
 
 /// Throws unless the two agree to within `tolerance` of the largest expected value.
 void expect_close(const std::string& what, const std::vector<float>& actual,

@@ -27,17 +27,6 @@ __device__ void polynomial(Terms terms, const float* x, float* y, int count) {
   });
 }
 
-template <int Terms>
-__device__ void unrolled_polynomial(span<const float, Terms> terms, const float* x, float* y,
-                                    int count) {
-  for_each_value(x, y, count, [&](float value) {
-    float sum = 0;
-#pragma unroll
-    for (int k = 0; k < Terms; ++k) sum = fmaf(sum, value, terms[k]);
-    return sum;
-  });
-}
-
 /// A square filter on four rows at a time, with no borders. It may skip the taps that are zero.
 template <bool SkipZeros, class Taps>
 __device__ void filter(Taps taps, const float* __restrict__ x, float* __restrict__ y, int count) {

@@ -2,6 +2,7 @@
 
 #include <mutex>
 #include <numeric>
+#include <span>
 
 #include "timing.cuh"
 
@@ -11,11 +12,13 @@ namespace {
 constexpr int blocks = 8;
 constexpr int threads = 128;
 constexpr int fresh_count = 256;
+constexpr int most_fresh = 2048;
 
-__constant__ int symbol[fresh_count];
+__constant__ int symbol[most_fresh];
 
+template <int Count>
 struct fresh_values {
-  int each[fresh_count];
+  int each[Count];
 };
 
 /// Counts the launch as wrong unless the table starts at `first` and counts up.
@@ -30,14 +33,9 @@ __global__ void check_symbol(int size, int first, int spin, int* wrong) {
   check({symbol, static_cast<std::size_t>(size)}, first, spin, wrong);
 }
 
-__constant__ fresh_values slots[8];
-
-__global__ void check_slot(int slot, int first, int spin, int* wrong) {
-  check(slots[slot].each, first, spin, wrong);
-}
-
-__global__ void check_parameter(const __grid_constant__ fresh_values values, int first, int spin,
-                                int* wrong) {
+template <int Count>
+__global__ void check_parameter(const __grid_constant__ fresh_values<Count> values, int first,
+                                int spin, int* wrong) {
   check(values.each, first, spin, wrong);
 }
 
@@ -71,7 +69,7 @@ class checked_run {
 class locked_symbol {
  public:
   locked_symbol() {
-    must(cudaMallocHost(&staging_, sizeof(fresh_values)));
+    must(cudaMallocHost(&staging_, sizeof symbol));
     must(cudaEventCreateWithFlags(&free_again_, cudaEventDisableTiming));
   }
   locked_symbol(const locked_symbol&) = delete;
@@ -81,23 +79,26 @@ class locked_symbol {
     cudaFreeHost(staging_);
   }
 
-  void launch(const fresh_values& values, int spin, int* wrong, cudaStream_t stream) {
+  void launch(std::span<const int> values, int spin, int* wrong, cudaStream_t stream) {
     const std::scoped_lock locked{lock_};
     must(cudaEventSynchronize(free_again_));
-    *staging_ = values;
-    must(cudaMemcpyToSymbolAsync(symbol, staging_, sizeof values, 0, cudaMemcpyHostToDevice,
+    std::ranges::copy(values, staging_);
+    must(cudaMemcpyToSymbolAsync(symbol, staging_, values.size_bytes(), 0, cudaMemcpyHostToDevice,
                                  stream));
-    check_symbol<<<blocks, threads, 0, stream>>>(fresh_count, values.each[0], spin, wrong);
+    check_symbol<<<blocks, threads, 0, stream>>>(static_cast<int>(values.size()), values[0], spin,
+                                                 wrong);
     must(cudaEventRecord(free_again_, stream));
   }
 
  private:
   std::mutex lock_;
-  fresh_values* staging_ = nullptr;
+  int* staging_ = nullptr;
   cudaEvent_t free_again_ = nullptr;
 };
 
+template <int Count>
 void fresh_launches(const compare& in_turn, int thread_count, int spin) {
+  using fresh_values = bench::fresh_values<Count>;
   checked_run run{thread_count};
   locked_symbol baseline;
   int* wrong = run.wrong.get();
@@ -115,20 +116,13 @@ void fresh_launches(const compare& in_turn, int thread_count, int spin) {
                               values.each[0], spin, wrong);
     });
   };
-  const variant chosen = library("automatic", [](table<int> values) { return values; });
-  settle([&] { chosen.measure(); }, true);
+  const variant chosen =
+      library("tuned", [](table<int> values) { return tuned(std::move(values)); });
+  settle([&] { chosen.measure(); });
   in_turn({with_values("locked_symbol",
                        [&](const fresh_values& values, cudaStream_t stream) {
-                         baseline.launch(values, spin, wrong, stream);
+                         baseline.launch(values.each, spin, wrong, stream);
                        }),
-           with_values(
-               "hand_slots",
-               [&](const fresh_values& values, cudaStream_t stream) {
-                 const int slot = values.each[0] / 1'000'000;
-                 must(cudaMemcpyToSymbolAsync(slots, &values, sizeof values, slot * sizeof values,
-                                              cudaMemcpyHostToDevice, stream));
-                 check_slot<<<blocks, threads, 0, stream>>>(slot, values.each[0], spin, wrong);
-               }),
            with_values("hand_parameter",
                        [=](const fresh_values& values, cudaStream_t stream) {
                          check_parameter<<<blocks, threads, 0, stream>>>(values, values.each[0],
@@ -138,7 +132,7 @@ void fresh_launches(const compare& in_turn, int thread_count, int spin) {
                    [](table<int> values) { return placed<place::constant>(std::move(values)); }),
            library("parameter",
                    [](table<int> values) { return placed<place::parameter>(std::move(values)); }),
-           chosen,
+           library("plain", [](table<int> values) { return values; }), chosen,
            with_values("lease",
                        [=](const fresh_values& values, cudaStream_t stream) {
                          const constmem::lease held{table{values.each}, stream};
@@ -147,8 +141,8 @@ void fresh_launches(const compare& in_turn, int thread_count, int spin) {
                        }),
            with_values("bind", [=](const fresh_values& values, cudaStream_t stream) {
              constmem::launch(check_symbol, {blocks, threads, stream},
-                              constmem::bind(symbol, table{values.each}), fresh_count,
-                              values.each[0], spin, wrong);
+                              constmem::bind(symbol, table{values.each}), Count, values.each[0],
+                              spin, wrong);
            })});
 }
 
@@ -177,18 +171,10 @@ void unchanged_launches(const compare& in_turn, std::size_t bytes) {
                  constmem::launch(check_constant, config, values, 0, 0, wrong);
                }),
       library("constant", placed<place::constant>(values)),
-      library("global", placed<place::global>(values)),
+      library("plain", values),
       library("baked", placed<place::baked>(values)),
-      library("automatic", values)};
-  settle([&] { variants.back().measure(); });
-  // The place that automatic settled on, asked for by name.
-  for (const constmem::placement& each : constmem::placements()) {
-    if (each.fresh) continue;
-    variants.push_back(
-        each.chosen == place::parameter ? library("fixed", placed<place::parameter>(values))
-        : each.chosen == place::shared  ? library("fixed", placed<place::shared>(values))
-                                        : library("fixed", placed<place::global>(values)));
-  }
+      library("tuned", tuned(values))};
+  constmem::tune<check>({blocks, threads, run.streams.front().get()}, tuned(values), 0, 0, wrong);
   in_turn(variants);
 }
 
@@ -207,48 +193,54 @@ variant among_pointers(checked_run& run, const std::string& name, int count) {
   });
 }
 
-/// Launches go round all the tables. Under `constant` they go round forty, which fit.
+/// Launches go round all the tables, which graphs may hold too.
+variant among_tables(checked_run& run, const std::string& name, int count, bool is_held) {
+  return {name, [&run, name, count, is_held] {
+            std::vector<table<int>> tables;
+            tables.reserve(static_cast<std::size_t>(count));
+            for (int first = 0; first < count; ++first)
+              tables.emplace_back(promises::run_of(first, fresh_count));
+            const auto launch = [&](int, int round, cudaStream_t stream) {
+              const int first = round * 7 % count;
+              constmem::launch<check>({blocks, threads, stream},
+                                      tables[static_cast<std::size_t>(first)], first, 0,
+                                      run.wrong.get());
+            };
+            cudaGraph_t graph = nullptr;
+            if (is_held) {
+              cudaStream_t stream = run.streams.front().get();
+              must(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
+              for (int round = 0; round < count; ++round) launch(0, round, stream);
+              must(cudaStreamEndCapture(stream, &graph));
+            }
+            run.measured(name, count, launch).measure();
+            const double microseconds = run.measured(name, 20'000, launch).measure();
+            if (is_held) must(cudaGraphDestroy(graph));
+            return microseconds;
+          }};
+}
+
 void many_tables(const compare& in_turn) {
   checked_run run{1};
-  int* wrong = run.wrong.get();
-  const auto among = [&](const std::string& name, int live, int used, auto place_it) {
-    return variant{
-        name, [&, name, live, used, place_it] {
-          std::vector<table<int>> tables;
-          tables.reserve(static_cast<std::size_t>(live));
-          for (int first = 0; first < live; ++first)
-            tables.emplace_back(promises::run_of(first, fresh_count));
-          const auto launch = [&](int first, cudaStream_t stream) {
-            constmem::launch<check>({blocks, threads, stream},
-                                    place_it(tables[static_cast<std::size_t>(first)]), first, 0,
-                                    wrong);
-          };
-          run.measured(name, live,
-                       [&](int, int round, cudaStream_t stream) { launch(round, stream); })
-              .measure();
-          return run
-              .measured(
-                  name, 5000,
-                  [&](int, int round, cudaStream_t stream) { launch(round * 7 % used, stream); })
-              .measure();
-        }};
-  };
-  const auto in_global = [](const table<int>& values) { return placed<place::global>(values); };
-  const auto in_constant = [](const table<int>& values) { return placed<place::constant>(values); };
-  in_turn({among_pointers(run, "hand_100", 100), among_pointers(run, "hand_100000", 100'000),
-           among("global_100", 100, 100, in_global),
-           among("global_100000", 100'000, 100'000, in_global),
-           among("constant_100", 100, 40, in_constant),
-           among("constant_100000", 100'000, 40, in_constant)});
+  in_turn(
+      {among_pointers(run, "hand_100", 100), among_pointers(run, "hand_100000", 100'000),
+       among_tables(run, "used_100", 100, false), among_tables(run, "used_100000", 100'000, false),
+       among_tables(run, "held_100", 100, true), among_tables(run, "held_100000", 100'000, true)});
 }
 
 [[maybe_unused]] const bool added = [] {
   constexpr int twenty_microseconds = 40'000;
-  add_case("fresh/1 thread", [](const compare& in_turn) { fresh_launches(in_turn, 1, 0); });
-  add_case("fresh/8 threads", [](const compare& in_turn) { fresh_launches(in_turn, 8, 0); });
+  for (const int count : {1, 8}) {
+    const std::string from = count == 1 ? "1 thread" : "8 threads";
+    add_case("fresh/1 KiB, " + from,
+             [=](const compare& in_turn) { fresh_launches<fresh_count>(in_turn, count, 0); });
+    add_case("fresh/8 KiB, " + from,
+             [=](const compare& in_turn) { fresh_launches<most_fresh>(in_turn, count, 0); });
+  }
   add_case(
-      "fresh/8 threads, 20 us kernels",
-      [](const compare& in_turn) { fresh_launches(in_turn, 8, twenty_microseconds); }, 5);
+      "fresh/1 KiB, 8 threads, 20 us kernels",
+      [](const compare& in_turn) { fresh_launches<fresh_count>(in_turn, 8, twenty_microseconds); },
+      5);
   for (const std::size_t bytes : {64U, 1024U, 8192U, 49'152U}) {
     add_case(
         "unchanged/" + std::to_string(bytes) + " B",

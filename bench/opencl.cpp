@@ -126,13 +126,12 @@ void reads(const compare& in_turn, const cl::Device& device) {
       opencl::launch(on.program.kernel("whole"), on.config, argument, on.x, on.y);
     });
   };
-  const variant chosen = library("automatic", terms);
-  settle([&] { chosen.measure(); });
+  opencl::tune(on.program.kernel("whole"), on.config, tuned(terms), on.x, on.y);
   in_turn({by_hand("hand_constant", "in_constant"),
            library("constant", placed<place::constant>(terms)), by_hand("hand_global", "in_global"),
            library("global", placed<place::global>(terms)), by_hand("hand_shared", "in_local"),
            library("shared", placed<place::shared>(terms)),
-           library("baked", placed<place::baked>(terms)), chosen});
+           library("baked", placed<place::baked>(terms)), library("tuned", tuned(terms))});
 }
 
 void add(const std::string& vendor, const std::string& platform_name) {

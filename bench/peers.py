@@ -1,4 +1,4 @@
-"""Measurements that need another process: CuPy, a warm start and compile times.
+"""Measurements that need another process: CuPy, cold and warm starts, and compile times.
 
 Each function returns cases in the form of the C++ benchmarks: microseconds by variant.
 """
@@ -92,6 +92,18 @@ def warm_start(programs: Path) -> Cases:
             "baked": partial(reported, programs / "warm_start"),
         }
         return {"compile/warm start": in_turn(variants, 3)}
+
+
+def convergence(programs: Path) -> Cases:
+    """Two processes, of which the second finds the first one's cache."""
+    cases = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for cache in ("cold", "warm"):
+            environment = os.environ | {"CONSTMEM_CACHE_DIR": folder, "CUDA_CACHE_DISABLE": "1"}
+            figures = subprocess.check_output(programs / "convergence", env=environment).split()
+            names = ("microseconds", "launches")
+            cases[f"convergence/{cache}"] = dict(zip(names, map(float, figures), strict=True))
+    return cases
 
 
 def compile_time() -> Cases:

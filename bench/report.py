@@ -9,7 +9,7 @@ from pathlib import Path
 from peers import Cases
 from targets import Targets, select
 
-COLOURS = {"automatic": "#0072B2", "baked": "#CC79A7"}
+COLOURS = {"template_constant": "#E69F00", "tuned": "#0072B2"}
 
 
 def table(heads: list[str], rows: Iterable[list[str]]) -> str:
@@ -25,7 +25,7 @@ def figures_table(cases: Cases) -> str:
     """Baselines that are written by hand come first."""
     names = sorted(
         {name for each in cases.values() for name in each},
-        key=lambda name: (not name.startswith("hand"), name),
+        key=lambda name: (not name.startswith(("hand", "template")), name),
     )
     rows = (
         [case, *(number(each[name]) if name in each else "" for name in names)]
@@ -39,12 +39,12 @@ def targets_table(cases: Cases) -> str:
         [
             each.claim,
             f"{'at least' if each.faster else 'at most'} {each.bound:g}",
-            f"{each.figure:.2f} {'as fast' if each.faster else 'as long'}",
+            f"{each.figure:.2f}",
             "met" if each.met else "**missed**",
         ]
         for each in Targets(cases).all
     )
-    return table(["Comparison", "Target", "Times", ""], rows)
+    return table(["Comparison", "Target", "Figure", ""], rows)
 
 
 def chart(title: str, cases: Cases) -> str:
@@ -58,7 +58,7 @@ def chart(title: str, cases: Cases) -> str:
     height = 84 + sum(step * len(gains) + 8 for _, gains in bars)
     parts = [f'<text x="10" y="22" font-size="15" font-weight="bold">{escape(title)}</text>']
     for index, name in enumerate(sorted({name for _, gains in bars for name, _ in gains})):
-        parts.append(f'<text x="{10 + 90 * index}" y="44" fill="{COLOURS[name]}">■ {name}</text>')
+        parts.append(f'<text x="{10 + 150 * index}" y="44" fill="{COLOURS[name]}">■ {name}</text>')
     for power in range(-1, octaves + 1):
         x = left + octave * power
         parts.append(
@@ -100,7 +100,7 @@ def write(page: Path, machine: str, cases: Cases) -> None:
 
     page.write_text(re.sub(r"<!-- (.+?) -->\n(?s:.*?)<!-- end -->", fill, page.read_text()))
     title = f"Speed-up over hand-written __constant__, {machine.split(',')[0]}"
-    for name in ("workload", "placement", "baked"):
+    for name in ("uniform", "workload"):
         (page.parent / f"performance/{name}.svg").write_text(
             chart(title, select(cases, f"{name}/"))
         )

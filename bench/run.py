@@ -64,6 +64,7 @@ def main() -> None:
         for more in (
             peers.cupy_correlate(),
             peers.warm_start(options.programs),
+            peers.convergence(options.programs),
             peers.compile_time(),
         ):
             for name, figures in more.items():

@@ -1,6 +1,5 @@
 """The speed targets, each as a ratio between variants that were measured in one run."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from statistics import geometric_mean
 
@@ -8,7 +7,6 @@ from peers import Cases
 
 Figures = dict[str, float]
 PLACES = ("constant", "parameter", "shared", "global")
-WORKLOADS = ("convolution", "back-projection", "transport", "dequantisation", "server")
 
 
 @dataclass(frozen=True)
@@ -33,23 +31,8 @@ def select(cases: Cases, prefix: str) -> Cases:
     }
 
 
-def best_of(figures: Figures, names: Iterable[str]) -> float:
-    return min(figures[name] for name in names if name in figures)
-
-
 def best_by_hand(figures: Figures) -> float:
-    return best_of(figures, (f"hand_{place}" for place in PLACES[1:]))
-
-
-def workload_speedups(cases: Cases, baseline: Callable[[Figures], float], variant: str) -> Figures:
-    """One figure for each workload. One that cannot bake counts as automatic."""
-    return {
-        name: geometric_mean(
-            baseline(each) / each.get(variant, each["automatic"])
-            for each in select(cases, f"workload/{name}").values()
-        )
-        for name in WORKLOADS
-    }
+    return min(time for name, time in figures.items() if name.startswith(("hand_", "template_")))
 
 
 class Targets:
@@ -58,12 +41,12 @@ class Targets:
     def __init__(self, cases: Cases) -> None:
         self.cases = cases
         self.all: list[Target] = []
-        self.workloads()
-        self.reads()
+        self.kernels()
+        self.convolution()
+        self.tuning()
         self.launches()
-        self.records()
-        self.baking()
-        self.placement()
+        self.compiling()
+        self.places()
         self.opencl()
 
     def faster(self, claim: str, figure: float, floor: float) -> None:
@@ -76,66 +59,90 @@ class Targets:
         chosen = select(self.cases, prefix).values()
         return [each[over] / each[under] for each in chosen if over in each and under in each]
 
-    def workloads(self) -> None:
-        for variant in ("automatic", "baked"):
-            gains = workload_speedups(self.cases, lambda each: each["hand_constant"], variant)
-            claim = f"Five workloads, {variant}, against `__constant__`"
-            self.faster(f"{claim}: geometric mean", geometric_mean(gains.values()), 2)
-            self.faster(f"{claim}: the least", min(gains.values()), 1)
-        gains = workload_speedups(self.cases, best_by_hand, "automatic")
-        for name, gain in gains.items():
-            self.at_most(f"Automatic {name} against the best place by hand", 1 / gain, 1.03)
-        gains = workload_speedups(self.cases, best_by_hand, "baked")
-        for name in ("convolution", "transport", "dequantisation"):
-            self.faster(f"Baked {name} against the best place by hand", gains[name], 1)
+    def against_best(self, prefix: str, variant: str) -> list[float]:
+        return [each[variant] / best_by_hand(each) for each in select(self.cases, prefix).values()]
 
-        sides = (3, 5, 7, 9, 11, 15)
-        images = [self.cases[f"workload/convolution/{side}x{side}/4096"] for side in sides]
+    def kernels(self) -> None:
+        gain = geometric_mean(self.ratios("uniform/", "hand_constant", "tuned"))
+        self.faster("Twelve kernels, `tuned` against `__constant__`: geometric mean", gain, 3)
+        costs = self.against_best("uniform/", "tuned")
+        claim = "The same against the best by hand, templates included"
+        self.faster(f"{claim}: geometric mean", 1 / geometric_mean(costs), 1.2)
+        self.at_most(f"{claim}: the most", max(costs), 1.03)
+        for variant in ("known_extents", "tuned"):
+            costs = self.against_best("new values/", variant)
+            claim = f"New values at every launch, `{variant}` against the best by hand"
+            self.at_most(f"{claim}: geometric mean", geometric_mean(costs), 1.03)
+            self.at_most(f"{claim}: the most", max(costs), 1.03)
+        cost = max(self.ratios("uniform/", "plain", "hand_pointer"))
+        self.at_most("A plain table against a `const __restrict__` pointer: the most", cost, 1.02)
+        for case in select(self.cases, "choices/"):
+            cost = self.against_best(f"choices/{case}", "tuned")[0]
+            self.at_most(f"`tuned` with {case} against the best by hand", cost, 1.05)
+        gain = geometric_mean(self.ratios("lookups/", "hand_constant", "tuned"))
+        self.faster("Random lookups, `tuned` against `__constant__`: geometric mean", gain, 10)
 
-        def least(peer: str, among: list[Figures]) -> float:
-            return min(each[peer] / each["baked"] for each in among)
+    def convolution(self) -> None:
+        for sides, floor in (((3, 5), 1), ((7,), 5.5), ((9, 11, 15), 5)):
+            names = [f"{side}x{side}" for side in sides]
+            gain = min(
+                self.ratios(f"workload/convolution/{name}/4096", "npp", "tuned")[0]
+                for name in names
+            )
+            claim = f"Convolution at 4096², {', '.join(names).replace('x', '×')}"
+            self.faster(f"{claim}, `tuned` against NPP", gain, floor)
 
-        claim = "Baked convolution at 4096²"
-        self.faster(f"{claim} against NPP, 7×7 and up: the least", least("npp", images[2:]), 4)
-        self.faster(f"{claim} against NPP, 3×3 and 5×5: the least", least("npp", images[:2]), 1)
+    def tuning(self) -> None:
         self.at_most(
-            f"{claim} against a copy, 3×3 and 5×5: the most", 1 / least("copy", images[:2]), 1.3
+            "Seconds to 90% of the final speed, with a cold cache",
+            self.cases["convergence/cold"]["microseconds"] / 1e6,
+            2,
         )
-        self.faster(f"{claim} against CuPy: the least", least("cupy", images), 3)
+        launches = self.cases["convergence/warm"]["launches"]
+        self.at_most("Launches to 90% of the final speed, with a warm cache", launches, 10)
+        cost = max(self.ratios("no gain/", "tuned", "plain"))
+        self.at_most("Ten seconds of `tuned` with nothing to gain, against plain", cost, 1.03)
 
-    def reads(self) -> None:
+    def launches(self) -> None:
+        for variant, cap in (("plain", 1.1), ("tuned", 1.15), ("constant", 1.2), ("baked", 1.2)):
+            worst = max(self.ratios("unchanged/", variant, "raw"))
+            self.at_most(
+                f"Unchanged table, `{variant}`, against a raw launch: the most", worst, cap
+            )
+        for case, variant, floor in (
+            ("1 KiB, 1 thread", "plain", 2),
+            ("1 KiB, 8 threads", "plain", 5),
+            ("8 KiB, 1 thread", "plain", 2),
+            ("8 KiB, 8 threads", "plain", 5),
+            ("1 KiB, 8 threads", "tuned", 8),
+        ):
+            each = self.cases[f"fresh/{case}"]
+            claim = f"New values, `{variant}`, against a locked symbol: {case}"
+            self.faster(claim, each["locked_symbol"] / each[variant], floor)
+        for variant, use in (("used", "all in use"), ("held", "all held by a graph")):
+            growth = self.ratios("tables/launch", f"{variant}_100000", f"{variant}_100")[0]
+            self.at_most(f"A launch among 100,000 live tables against 100, {use}", growth, 1.1)
+        gain = self.ratios("allocator/", "cudaMallocAsync", "range")[0]
+        self.faster("Allocating and freeing a range against `cudaMallocAsync`", gain, 15)
+
+    def compiling(self) -> None:
+        cost = max(self.ratios("literals/", "baked", "literals"))
+        self.at_most("`known` values against literals: the most", cost, 1.03)
+        cost = self.ratios("compile/first", "baked", "nvrtc")[0]
+        self.at_most("From new values to a result, against NVRTC with no headers", cost, 1)
+        gain = self.ratios("compile/warm", "cupy", "baked")[0]
+        self.faster("A warm start against CuPy's", gain, 2)
+        cost = self.ratios("compile/ten", "library", "plain")[0]
+        self.at_most("Compiling ten kernels against ten plain ones", cost, 1.3)
+
+    def places(self) -> None:
         for place in PLACES:
             worst = max(self.ratios("reads/", place, f"hand_{place}"))
             self.at_most(
                 f"Kernel time in `{place}` against the same by hand: the most", worst, 1.03
             )
-
-    def launches(self) -> None:
-        for case, place, floor in (
-            ("1 thread", "parameter", 2.5),
-            ("8 threads", "constant", 3.5),
-            ("8 threads", "parameter", 7),
-            ("8 threads, 20 us kernels", "constant", 8),
-            ("8 threads, 20 us kernels", "parameter", 8),
-        ):
-            each = self.cases[f"fresh/{case}"]
-            claim = f"Fresh 1 KiB in `{place}` against a locked symbol, {case}"
-            self.faster(claim, each["locked_symbol"] / each[place], floor)
-        for variant in ("kernel", "constant", "global", "automatic", "baked"):
-            worst = max(self.ratios("unchanged/", variant, "raw"))
-            self.at_most(
-                f"Unchanged table, `{variant}`, against a raw launch: the most", worst, 1.2
-            )
-        gain = self.ratios("allocator/", "cudaMallocAsync", "range")[0]
-        self.faster("Allocating and freeing a range against `cudaMallocAsync`", gain, 15)
-        for place, use in (("constant", "40 in use"), ("global", "all in use")):
-            growth = self.ratios("tables/launch", f"{place}_100000", f"{place}_100")[0]
-            self.at_most(f"A launch among 100,000 live tables against 100, {use}", growth, 1.05)
-
-    def records(self) -> None:
-        for place in PLACES:
-            cost = self.ratios("record/reads", f"record_{place}", place)[0]
-            self.at_most(f"A record's array against a flat table in `{place}`", cost, 1.05)
+        cost = max(self.ratios("record/reads", f"record_{place}", place)[0] for place in PLACES)
+        self.at_most("A record's array against a flat table in the same place", cost, 1.05)
         cost = self.ratios("global/", "global_array", "pointer")[0]
         self.at_most("A global array against a pointer argument", cost, 1.03)
         cost = self.ratios("record/large", "record", "memcpy")[0]
@@ -145,44 +152,13 @@ class Targets:
         growth = self.ratios("record/small", "pack_10000", "pack_1000")[0]
         self.at_most("Packing 10,000 arrays against 1,000, for each array", growth / 10, 1.25)
 
-    def baking(self) -> None:
-        gain = geometric_mean(self.ratios("baked/", "hand_constant", "baked"))
-        self.faster("Baked against `__constant__` of run-time length: geometric mean", gain, 2.5)
-        cost = max(self.ratios("literals/", "baked", "literals"))
-        self.at_most("Baked against literals: the most", cost, 1.03)
-        self.faster(
-            "A first bake against NVRTC", self.ratios("compile/first", "nvrtc", "baked")[0], 5
-        )
-        self.faster(
-            "A warm start against CuPy's", self.ratios("compile/warm", "cupy", "baked")[0], 2
-        )
-        cost = self.ratios("compile/ten", "library", "plain")[0]
-        self.at_most("Compiling ten kernels against ten plain ones", cost, 2)
-
-    def placement(self) -> None:
-        for grid in ("large", "small"):
-            chosen = [
-                each
-                for name, each in select(self.cases, "placement/").items()
-                if name.endswith(grid)
-            ]
-            worst = max(each["automatic"] / best_of(each, PLACES) for each in chosen)
-            self.at_most(
-                f"Automatic against its best candidate, {grid} grids: the most", worst, 1.05
-            )
-        for kind, floor in (("uniform", 1.5), ("random", 10)):
-            gain = geometric_mean(self.ratios(f"placement/{kind}/", "hand_constant", "automatic"))
-            self.faster(
-                f"Automatic against `__constant__`, {kind} reads: geometric mean", gain, floor
-            )
-        cost = max(self.ratios("unchanged/", "automatic", "fixed"))
-        self.at_most("Automatic against its place fixed, host time: the most", cost, 1.05)
-
     def opencl(self) -> None:
-        for vendor in ("NVIDIA", "PoCL"):
+        for vendor, floor in (("NVIDIA", 2), ("PoCL", 1)):
             launches, reads = (
                 self.cases[f"opencl/{vendor}/{part}"] for part in ("launches", "reads")
             )
+            gain = reads["hand_constant"] / reads["tuned"]
+            self.faster(f"OpenCL on {vendor}: `tuned` against `constant`", gain, floor)
             cost = max(launches["kernel"], launches["program"]) / launches["bare"]
             self.at_most(
                 f"OpenCL on {vendor}: an unchanged table against a bare enqueue", cost, 1.1

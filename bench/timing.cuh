@@ -25,14 +25,30 @@ using square = cuda::std::mdspan<const float, cuda::std::extents<int, Side, Side
 template <class View>
 inline constexpr bool is_square = requires { View::rank(); };
 
-/// A loop along one side of the filter, unrolled if its type fixes the side.
+/// A size that is compiled in.
+template <int Size>
+struct fixed {
+  __host__ __device__ constexpr operator int() const { return Size; }
+};
+
+/// A loop as a user writes it, and as an expert does who knows its length.
+template <class Body>
+__device__ void repeat(int size, Body body) {
+  for (int index = 0; index < size; ++index) body(index);
+}
+template <int Size, class Body>
+__device__ void repeat(fixed<Size> /*size*/, Body body) {
+#pragma unroll
+  for (int index = 0; index < Size; ++index) body(index);
+}
+
+/// A loop along one side of the filter.
 template <class Taps, class Body>
 __device__ void along(Taps taps, Body body) {
   if constexpr (Taps::rank_dynamic() == 0) {
-#pragma unroll
-    for (int index = 0; index < taps.extent(0); ++index) body(index);
+    repeat(fixed<static_cast<int>(Taps::static_extent(0))>{}, body);
   } else {
-    for (int index = 0; index < taps.extent(0); ++index) body(index);
+    repeat(taps.extent(0), body);
   }
 }
 
@@ -54,8 +70,13 @@ auto table_for(const std::vector<T>& values) {
 
 /// One way to launch a piece of work on the default stream.
 struct launcher {
+  [[nodiscard]] launcher named(std::string other) const {
+    return {std::move(other), launch, prepare};
+  }
+
   std::string name;
   std::function<void()> launch;
+  std::function<void()> prepare = [] {};
 };
 
 /// The device's time for each of `count` launches in a row.
@@ -77,14 +98,19 @@ inline double device_microseconds(const std::function<void()>& launch, int count
   return 1000.0 * milliseconds / count;
 }
 
+/// A tuned launch with new values each time, which is timed once it has settled.
+inline launcher settling(const std::string& name, const std::function<void()>& launch) {
+  return {name, launch, [=] { settle([&] { device_microseconds(launch, 20); }); }};
+}
+
 /// Runs each launcher into a poisoned `out`, has `check(name, values)` look at that, and then times
-/// them all. The one named "automatic" is timed once it has settled.
+/// them all.
 template <class Check>
 void compare_kernels(const compare& in_turn, const std::vector<launcher>& launchers,
                      const device_array<float>& out, std::size_t out_count, Check check) {
   std::vector<variant> variants;
   for (const launcher& each : launchers) {
-    if (each.name == "automatic") settle([&] { device_microseconds(each.launch, 3); });
+    each.prepare();
     must(cudaMemset(out.get(), 0xff, out_count * sizeof(float)));
     each.launch();
     check(each.name, out.read());

@@ -2,15 +2,16 @@
 
 #include <constmem/cuda/jit.hpp>
 
+#include <fstream>
 #include <iostream>
 
-#include "cache/source_digest.hpp"
 #include "cuda/gpu_test.hpp"
 #include "harness.hpp"
 
 int main(int argc, char** argv) try {
   if (argc != 2) return 2;
-  const std::string source = constmem::detail::read_file(argv[1]);
+  std::ifstream file{argv[1]};
+  const std::string source{std::istreambuf_iterator{file}, {}};
   const device_array<float> value{std::vector{2.0F}};
   const double microseconds = bench::host_microseconds([&] {
     const constmem::table terms{1.0F, 2.0F, 3.0F};

@@ -28,6 +28,7 @@ if(CONSTMEM_CUDA)
   target_sources(filter PRIVATE filter/cuda.cu)
   target_compile_definitions(filter PRIVATE WITH_CUDA)
   target_link_libraries(filter PRIVATE constmem::cuda)
+  constmem_enable_baking(filter)
   check_example(filter_cuda gpu filter --device cuda --output filtered_cuda)
 endif()
 

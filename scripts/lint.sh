@@ -21,12 +21,13 @@ build/python/bin/mypy --cache-dir build/python/cache bench
 
 # One set of flags serves all files: clang does not understand nvcc's, and CMake lists no headers.
 flags=(-std=c++20 -Wall -Wextra -Iinclude -Isrc -Itests -Ibench -DWITH_OPENCL -DCONSTMEM_VERSION='"0"')
-sources=('*.cpp' ':!src/cuda' ':!tests/cuda' ':!bench/warm_start.cpp' ':!tools/constmem/cuda.cpp')
+sources=('*.cpp' ':!src/cuda' ':!tests/cuda' ':!tests/stand_in' ':!bench/warm_start.cpp' ':!tools/constmem/cuda.cpp')
 tidy() { xargs -P "$(nproc)" -I{} clang-tidy-22 --quiet {} -- "${flags[@]}" "$@"; }
 if nvcc=$(command -v nvcc); then
   toolkit=$(dirname "$(dirname "$(readlink -f "$nvcc")")")
   flags+=(-isystem "$toolkit/include" -isystem "$toolkit/include/cccl" -DWITH_CUDA -DPART_NAME=part_in_file
-    -DCONSTMEM_TOOLKIT_ROOT='""' -DCONSTMEM_TOOLKIT_TARGET='""')
+    -DCONSTMEM_TOOLKIT_ROOT='""' -DCONSTMEM_TOOLKIT_TARGET='""' -DPLUGIN_PATH='""'
+    -DCONSTMEM_LTO_BEGIN=lto_begin -DCONSTMEM_LTO_END=lto_end)
   sources=('*.cpp')
   files '*.cu' | tidy -x cuda --cuda-path="$toolkit" --cuda-host-only -Wno-unknown-cuda-version -DWITH_CONSTMEM
 fi

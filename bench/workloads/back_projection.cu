@@ -101,7 +101,8 @@ void run(const compare& in_turn) {
   const std::vector<launcher> all{{"hand_constant", in_batches},
                                   hand.shared(in, out, false),
                                   hand.global(in, out, false),
-                                  automatic<back_project>(config, table{views}, in, out, false)};
+                                  plain<back_project>(config, table{views}, in, out, false),
+                                  tuning<back_project>(config, table{views}, in, out, false)};
   compare_kernels(in_turn, all, output, voxel_count,
                   [&](const std::string& name, const std::vector<float>& result) {
                     std::vector<float> actual;

@@ -133,13 +133,13 @@ void run(const compare& in_turn, int size) {
       hand.parameter<1024>(in, out, size),
       hand.shared(in, out, size),
       hand.global(in, out, size),
-      {"hand_template",
+      {"template_constant",
        [&] {
          by_hand::in_symbol<one_size, square<Side>>
              <<<config.grid, config.block>>>(Side, in, out, size);
        }},
-      automatic<any_size>(config, table_for<square<>>(taps), in, out, size),
-      in_place<any_size, place::baked>(config, table_for<square<>>(taps), in, out, size),
+      plain<any_size>(config, table_for<square<>>(taps), in, out, size),
+      tuning<any_size>(config, table_for<square<>>(taps), in, out, size),
       {"copy",
        [&] { must(cudaMemcpyAsync(out, in, pixels * sizeof(float), cudaMemcpyDeviceToDevice)); }}};
 #ifdef WITH_NPP

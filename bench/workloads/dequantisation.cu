@@ -41,8 +41,8 @@ void run(const compare& in_turn) {
   compare_kernels(in_turn,
                   {hand.constant(in, out, scale), hand.parameter<2048>(in, out, scale),
                    hand.shared(in, out, scale), hand.global(in, out, scale),
-                   automatic<dequantise>(config, table{codebook}, in, out, scale),
-                   in_place<dequantise, place::baked>(config, table{codebook}, in, out, scale)},
+                   plain<dequantise>(config, table{codebook}, in, out, scale),
+                   tuning<dequantise>(config, table{codebook}, in, out, scale)},
                   output, expected.size(),
                   [&](const std::string& name, const std::vector<float>& result) {
                     expect_close(name, result, expected);

@@ -1,5 +1,7 @@
 // A server: 16 threads, and each request brings its own filter for a short signal.
 
+#include <span>
+
 #include "timing.cuh"
 
 namespace bench {
@@ -73,26 +75,30 @@ void run(const compare& in_turn) {
         }};
   };
   const variant chosen =
-      serving("automatic", [=](int, std::span<const float> taps, float* out, cudaStream_t stream) {
-        constmem::launch<respond>({blocks, block_threads, stream}, table{taps}, in, out);
+      serving("tuned", [=](int, std::span<const float> taps, float* out, cudaStream_t stream) {
+        constmem::launch<respond>({blocks, block_threads, stream}, tuned(table{taps}), in, out);
       });
-  settle([&] { chosen.measure(); }, true);
-  in_turn({serving("hand_constant",
-                   [=](int thread, std::span<const float> taps, float* out, cudaStream_t stream) {
-                     must(cudaMemcpyToSymbolAsync(slots, taps.data(), taps.size_bytes(),
-                                                  thread * sizeof(filter), cudaMemcpyHostToDevice,
-                                                  stream));
-                     respond_from_slot<<<blocks, block_threads, 0, stream>>>(thread, tap_count, in,
-                                                                             out);
-                   }),
-           serving("hand_parameter",
-                   [=](int, std::span<const float> taps, float* out, cudaStream_t stream) {
-                     filter given{};
-                     std::ranges::copy(taps, given.taps);
-                     respond_from_parameter<<<blocks, block_threads, 0, stream>>>(given, tap_count,
-                                                                                  in, out);
-                   }),
-           chosen});
+  settle([&] { chosen.measure(); });
+  in_turn(
+      {serving(
+           "hand_constant",
+           [=](int thread, std::span<const float> taps, float* out, cudaStream_t stream) {
+             must(cudaMemcpyToSymbolAsync(slots, taps.data(), taps.size_bytes(),
+                                          thread * sizeof(filter), cudaMemcpyHostToDevice, stream));
+             respond_from_slot<<<blocks, block_threads, 0, stream>>>(thread, tap_count, in, out);
+           }),
+       serving("hand_parameter",
+               [=](int, std::span<const float> taps, float* out, cudaStream_t stream) {
+                 filter given{};
+                 std::ranges::copy(taps, given.taps);
+                 respond_from_parameter<<<blocks, block_threads, 0, stream>>>(given, tap_count, in,
+                                                                              out);
+               }),
+       serving("plain",
+               [=](int, std::span<const float> taps, float* out, cudaStream_t stream) {
+                 constmem::launch<respond>({blocks, block_threads, stream}, table{taps}, in, out);
+               }),
+       chosen});
 }
 
 [[maybe_unused]] const bool added = add_case("workload/server", run, 21);

@@ -105,8 +105,8 @@ void run(const compare& in_turn) {
   const by_hand::places<transport_flat, flat_scene> hand{flat, config.grid, config.block};
   compare_kernels(in_turn,
                   {hand.constant(out), hand.parameter<sizeof(flat_scene)>(out), hand.shared(out),
-                   hand.global(out), automatic<transport>(config, packed, out),
-                   in_place<transport, place::baked>(config, packed, out)},
+                   hand.global(out), plain<transport>(config, packed, out),
+                   tuning<transport>(config, packed, out)},
                   output, particle_count, [&](const std::string& name, std::vector<float> result) {
                     result.resize(expected.size());
                     expect_close(name, result, expected);

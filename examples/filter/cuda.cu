@@ -23,7 +23,7 @@ __device__ void correlate(matrix filter, const float* in, float* out, int width,
   out[at] = sum;
 }
 
-picture apply(const picture& input, const taps& filter, int times) {
+picture apply(const picture& input, const taps& filter, bool tunes) {
   const std::size_t count = input.values.size();
   const results<float> in{count};
   const results<float> out{count};
@@ -31,10 +31,12 @@ picture apply(const picture& input, const taps& filter, int times) {
                         cudaMemcpyHostToDevice, cudaStreamPerThread));
   const constmem::launch_config config{static_cast<unsigned>(count / 256 + 1), 256,
                                        cudaStreamPerThread};
-  for (int pass = 0; pass < times; ++pass) {
-    constmem::launch<correlate>(config, filter, in.get(), out.get(), input.width, input.height);
-    check(cudaStreamSynchronize(cudaStreamPerThread));
-  }
+  if (tunes)
+    constmem::tune<correlate>(config, tuned(filter), in.get(), out.get(), input.width,
+                              input.height);
+  constmem::launch<correlate>(config, tuned(filter), in.get(), out.get(), input.width,
+                              input.height);
+  check(cudaStreamSynchronize(cudaStreamPerThread));
   return {input.width, input.height, out.read()};
 }
 

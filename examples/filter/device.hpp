@@ -12,9 +12,9 @@ using taps = constmem::table<float, 2>;
 
 struct device {
   std::string name;
-  /// Applies the filter, with replicated borders, `times` times over to the same input. Many
-  /// threads may call it at once.
-  std::function<picture(const picture& input, const taps& filter, int times)> apply;
+  /// Applies the filter with replicated borders. With `tunes` it first finds the fastest way, by
+  /// running it many times. Many threads may call it at once.
+  std::function<picture(const picture& input, const taps& filter, bool tunes)> apply;
 };
 
 /// None if the machine has no such device.

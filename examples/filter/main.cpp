@@ -72,22 +72,16 @@ std::optional<device> best_device([[maybe_unused]] const std::string& wanted) {
   return found;
 }
 
-void report_places() {
-  const std::vector<constmem::placement> all = constmem::placements();
-  if (all.empty()) std::cout << "the tables lay where CONSTMEM_PLACE says\n";
-  for (const constmem::placement& each : all) {
-    const bool has_steady_twin = std::ranges::any_of(all, [&](const auto& other) {
-      return !other.fresh && other.table_bytes == each.table_bytes;
-    });
-    if (each.fresh && has_steady_twin) continue;
+void report_choices() {
+  for (const constmem::placement& each : constmem::placements()) {
+    if (!each.settled) continue;
+    const auto chosen =
+        std::ranges::find(each.candidates, each.source, &constmem::placement::candidate::source);
+    if (chosen == each.candidates.end()) continue;
     std::cout << "tables of " << each.table_bytes << " to " << 2 * each.table_bytes - 1
-              << " bytes lay in " << constmem::name_of(each.chosen) << " memory"
-              << (each.settled ? "" : ", and trials go on");
-    for (const auto& [where, microseconds, launches] : each.timings) {
-      std::cout << "; " << constmem::name_of(where) << ' ' << std::lround(microseconds) << " us x"
-                << launches;
-    }
-    std::cout << '\n';
+              << " bytes take " << std::lround(each.candidates.front().microseconds)
+              << " us plain, and " << std::lround(chosen->microseconds) << " us as " << each.source
+              << '\n';
   }
 }
 
@@ -97,12 +91,14 @@ int run(int argc, char** argv) {
   std::filesystem::path folder = ".";
   std::string wanted = "any";
   int side = 7;
+  bool is_plain = false;
   options.add_option("image", path, "A PNG or JPEG; a generated picture if none is given");
   options.add_option("-o,--output", folder, "The folder for the results");
   options.add_option("-s,--size", side, "The blur's side in pixels, rounded up to an odd number")
       ->check(CLI::Range(3, 255));
   options.add_option("-d,--device", wanted, "The back end")
       ->check(CLI::IsMember({"any", "cuda", "opencl"}));
+  options.add_flag("--no-tuning", is_plain, "Run each filter once");
   CLI11_PARSE(options, argc, argv);
 
   const picture input = path.empty() ? picture::generate() : picture::load(path);
@@ -115,9 +111,8 @@ int run(int argc, char** argv) {
             << '\n';
   std::filesystem::create_directories(folder);
 
-  // Repeats give automatic placement launches to time; a large picture gets few.
-  const int times =
-      static_cast<int>(std::clamp<std::size_t>(30'000'000 / input.values.size(), 2, 40));
+  // Tuning repeats the filter, which is too slow for a very large job.
+  const bool tunes = !is_plain && static_cast<double>(input.values.size()) * side * side < 4e9;
   const std::vector<std::pair<std::string, taps>> filters{
       {"blur", mix(side | 1, 0, 1)},
       {"sharpen", mix((side / 2 + 1) | 1, 3, -2)},
@@ -127,7 +122,7 @@ int run(int argc, char** argv) {
   for (const auto& each : filters) {
     jobs.push_back(std::async(std::launch::async, [&] {
       const auto& [name, filter] = each;
-      const picture result = chosen->apply(input, filter, times);
+      const picture result = chosen->apply(input, filter, tunes);
       if (!(error_of(result, input, filter) < 0.25))
         throw std::runtime_error{name + " differs from the CPU's result"};
       const std::filesystem::path file = folder / (name + ".png");
@@ -141,7 +136,7 @@ int run(int argc, char** argv) {
     }));
   }
   for (std::future<std::string>& each : jobs) std::cout << each.get() << '\n';
-  report_places();
+  report_choices();
   return 0;
 }
 

@@ -45,7 +45,7 @@ std::optional<device> opencl_device() {
   if (!chosen) return std::nullopt;
   const cl::Context context{*chosen};
   const auto kernel = constmem::opencl::program{context, source}.kernel("correlate");
-  const auto apply = [=](const picture& input, const taps& filter, int times) {
+  const auto apply = [=](const picture& input, const taps& filter, bool tunes) {
     constexpr std::size_t group = 64;
     const cl::CommandQueue queue{context};
     picture result = input;
@@ -53,8 +53,9 @@ std::optional<device> opencl_device() {
     const cl::Buffer out{context, CL_MEM_WRITE_ONLY, result.values.size() * sizeof(float)};
     const constmem::opencl::launch_config config{queue, (result.values.size() / group + 1) * group,
                                                  group};
-    for (int pass = 0; pass < times; ++pass)
-      constmem::opencl::launch(kernel, config, filter, in, out, input.width, input.height).wait();
+    if (tunes)
+      constmem::opencl::tune(kernel, config, tuned(filter), in, out, input.width, input.height);
+    constmem::opencl::launch(kernel, config, tuned(filter), in, out, input.width, input.height);
     cl::copy(queue, out, result.values.begin(), result.values.end());
     return result;
   };

@@ -88,9 +88,7 @@ class fact_list {
 
   void add_extents(std::size_t index, const table_values& table) {
     add(index, about::shape, {0, sizeof table.shape + 8});
-    image* values = table.host.get();
-    const auto* headers =
-        values == nullptr ? nullptr : values->find_attached<array_headers>(&array_headers::key);
+    const array_headers* headers = array_headers::of(table);
     if (headers == nullptr) return;
     for (const std::size_t each : headers->offsets)
       add(index, about::contents, {each, unit_bytes}, 4);

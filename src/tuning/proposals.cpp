@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "tables/array_headers.hpp"
 #include "tuning/baked_image.hpp"
 
 namespace constmem::detail {
@@ -48,8 +49,9 @@ class proposer {
     const std::size_t bytes = launch_.tables[given.table].bytes;
     if (!contains(allowed, where)) return false;
     if (where == place::baked && !stable_.knows(index, fact::about::digest)) return false;
+    // The known members of a record with vectors fold best in the arena.
     if (where == place::constant && contains(allowed, place::parameter) &&
-        bytes <= free_parameter_bytes)
+        bytes <= free_parameter_bytes && array_headers::of(launch_.tables[given.table]) == nullptr)
       return false;
     std::size_t taken = bytes;
     for (std::size_t other = 0; other < launch_.tables.size(); ++other) {

@@ -72,6 +72,10 @@ struct options {
   bool uses_sine;
   int steps;
   unsigned seed;
+};
+
+struct model {
+  options modes;
   constmem::vector<float> terms;
 };
 
@@ -83,8 +87,12 @@ __device__ void simulate(const options& given, float* x, int rounds) {
     if (given.uses_sine) state[round % 4] = __sinf(state[0]);
     atomicAdd(x, state[3]);
   }
-  for (const float term : given.terms) state[0] = state[0] * state[1] + term;
   *x = state[0] + static_cast<float>(given.seed);
+}
+
+__device__ void with_vector(const model& given, float* x) {
+  simulate(given.modes, x, 3);
+  for (const float term : given.terms) *x = *x * term + 1;
 }
 
 template <auto... Functions>
@@ -97,6 +105,7 @@ void instantiate(const table<float>& terms, const constmem::record<options>& giv
   launch_each<polynomial, counting, scaling, by_ldg, stores_address, assumes_global, at_random,
               sized_shared, which_architecture>(terms);
   constmem::launch<simulate>({1, 1}, tuned(given), nullptr, 1);
+  constmem::launch<with_vector>({1, 1}, tuned(constmem::record<model>{}), nullptr);
 }
 
 /// With no driver to ask, the entry's name is taken from the file's own LTO object.
@@ -198,17 +207,22 @@ TEST(lto_code, with_known_extents_has_no_loop_and_an_exact_parameter_size_in_eve
 
 TEST(lto_code, folds_known_members_and_arguments_and_leaves_the_rest) {
   backend::lto_source source = source_of("simulate");
-  const constmem::record<options> given{{true, false, 6, 77, {1.0F, 2.0F, 3.0F}}};
-  const auto some = known<&options::uses_sine, &options::steps>(known_extents(given));
+  const constmem::record<options> given{{true, false, 6, 77}};
+  const auto some = known<&options::uses_sine, &options::steps>(given);
   for (const place where : {place::global, place::constant, place::parameter}) {
     const std::string ptx = source.fold(as_asked(where, some, pointer, known(3))).image;
-    SCOPED_TRACE(ptx);
+    SCOPED_TRACE(constmem::name_of(where));
     EXPECT_THAT(ptx, testing::AllOf(Not(HasSubstr("sin.")), Not(HasSubstr("bra")),
                                     Not(HasSubstr(".local"))));
     EXPECT_THAT(ptx, HasSubstr("cvt.rn.f32.u32")) << "the seed is read";
   }
   EXPECT_THAT(source.fold(as_asked(place::global, given, pointer, known(3))).image,
               HasSubstr("sin."));
+
+  const constmem::record<model> nested{{given.value(), {1.0F, 2.0F}}};
+  EXPECT_THAT(
+      source_of("with_vector").fold(proposed(place::constant, tuned(nested), pointer)).image,
+      testing::AllOf(Not(HasSubstr("sin.")), Not(HasSubstr(".local"))));
 }
 
 TEST(lto_code, takes_the_addresses_of_the_files_variables_from_a_list) {
@@ -285,7 +299,8 @@ backend::jit_call call_of(const backend::jit_source& source) {
 template <class... Arguments>
 backend::machine_code bake(const std::string& text, const table<float>& terms = table{1.0F},
                            const std::vector<std::string>& flags = {}) {
-  const backend::jit_source source{text, {flags}, "my \"file\".cu"};
+  // NVRTC itself cannot put a quote into debug information.
+  const backend::jit_source source{text, {flags}, flags.empty() ? "my \"file\".cu" : "file.cu"};
   const backend::jit_call call = call_of<Arguments...>(source);
   return backend::lto_source{{}, false, architecture, {0}, [&] { return source.compile_lto(call); }}
       .build(as_asked(place::baked, terms));
@@ -321,14 +336,15 @@ TEST(run_time_source, compiles_for_every_place_that_does_not_bake) {
 
 TEST(run_time_source, takes_the_options_that_nvrtc_takes) {
   const std::string text =
-      "__device__ int calls;\n__global__ void __cluster_dims__(2) run(const T* t) { calls += t[0] "
-      "* size; }";
+      "__device__ int calls;\n__global__ void __cluster_dims__(2) run(const Element* t) { calls += "
+      "t[0] "
+      "* taps; }";
   using flags = std::vector<std::string>;
-  for (flags given : {flags{"-G"}, flags{"-std=c++11"}, flags{"--std", "c++17", "-default-device"},
+  for (flags given : {flags{"-G"}, flags{"-std=c++11"}, flags{"--std=c++17", "-default-device"},
                       flags{"-arch=compute_90"},
                       flags{"--gpu-architecture=sm_90a", "-lineinfo", "-fmad=false"}}) {
     SCOPED_TRACE(given.front());
-    given.insert(given.end(), {"-DElement=float", "--define-macro=extent=3"});
+    given.insert(given.end(), {"-DElement=float", "--define-macro=taps=3"});
     const backend::jit_source source{text, {given}, "file.cu"};
     const backend::jit_call call = call_of<decltype(placed<place::shared>(table{1.0F}))>(source);
     EXPECT_THAT(call.plain.clusters, HasSubstr(".reqnctapercluster 2"));

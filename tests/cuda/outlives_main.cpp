@@ -21,7 +21,7 @@ int main() try {
   small.assign(promises::run_of(0, 64));
   large.assign(promises::run_of(0, 1 << 20));
   const device_array<promises::tally> counts{1};
-  for (const char* form : {"automatic", "constant", "bind", "lease"}) {
+  for (const char* form : {"plain", "constant", "bind", "lease"}) {
     checker::launch(form, nullptr, small, {0, 64}, counts.get());
   }
   checker::launch("global", nullptr, large, {0, 1 << 20}, counts.get());

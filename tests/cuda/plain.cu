@@ -186,8 +186,8 @@ TEST_F(plain, a_table_is_bound_only_to_an_array_with_its_rows) {
 }
 
 __global__ void uses_shared(span<const int> values, int* out) {
-  extern __shared__ int own[];
-  *out = own[20'000] = values[0];
+  extern __shared__ int words[];
+  *out = words[20'000] = values[0];
 }
 
 TEST_F(plain, a_configuration_owns_its_attributes_and_takes_the_order_of_the_chevrons) {

@@ -140,8 +140,9 @@ TEST_F(user_kernel, one_table_more_than_the_device_allows_is_refused_or_goes_to_
 
   const opencl::program program{context, source("CONSTMEM_TABLE(int, t{}),")};
   const std::uint64_t spills = opencl::usage(queue).spills;
+  const auto e = placed<place::global, place::constant>(t);
   for (int round = 0; round < 40; ++round)
-    opencl::launch(program.kernel("run"), {queue, 1}, t, t, t, t, t, t, t, t, t, t, out).wait();
+    opencl::launch(program.kernel("run"), {queue, 1}, e, e, e, e, e, e, e, e, e, e, out).wait();
   EXPECT_THAT(read<int>(out), ElementsAre(80));
   EXPECT_GT(opencl::usage(queue).spills, spills);
 }
@@ -250,7 +251,7 @@ TEST_F(user_kernel, old_versions_behind_a_busy_queue_stop_the_host_at_their_limi
   std::jthread launcher{[&] {
     for (; launched < 12; ++launched) {
       large.update(0, {launched.load()});
-      opencl::launch(kernel, {queue, 1, {}, {gate}}, large, out);
+      opencl::launch(kernel, {queue, 1, {}, {gate}}, placed<place::global>(large), out);
     }
   }};
   while (launched < 8) std::this_thread::yield();

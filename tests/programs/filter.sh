@@ -8,9 +8,9 @@ export CONSTMEM_CACHE_DIR=$work/cache
 
 "$1" --device opencl --output first | tee report
 [ "$(grep -c 'matches the CPU' report)" = 3 ]
-grep -q 'lay in .* memory' report
-"$1" --device opencl --output second --size 4 first/sharpen.png | grep 'blur, 5 x 5'
-CONSTMEM_PLACE=shared "$1" --device opencl | grep 'where CONSTMEM_PLACE says'
+grep -q 'us plain, and .* us as' report
+"$1" --device opencl --output second --size 4 --no-tuning first/sharpen.png | grep 'blur, 5 x 5'
+[ "$(CONSTMEM_PLACE=shared "$1" --device opencl | grep -c 'matches the CPU')" = 3 ]
 
 refused() {
   local status=0

@@ -10,6 +10,8 @@ struct inner {
   const float* more;
 #elif defined(REFUSED_CONTAINER)
   std::vector<float> more;
+#elif defined(REFUSED_PAIR)
+  std::pair<int, const float*> more;
 #endif
 };
 
@@ -34,6 +36,9 @@ void run(const constmem::record<outer>& record, float* out) {
   const constmem::table values{1.0F};
 #endif
   constmem::launch<look_up>({1, 1}, constmem::record{record.value()}, values, out);
+#ifdef REFUSED_TUNED
+  constmem::launch<look_up>({1, 1}, record, tuned(values), out);
+#endif
 #ifdef REFUSED_TEMPORARY
   static_cast<void>(constmem::lease{values}.view());
 #endif

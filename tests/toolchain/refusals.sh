@@ -3,7 +3,7 @@
 # refusals.sh NVCC SOURCE_DIR
 set -euo pipefail
 compile() {
-  "$nvcc" -std=c++20 -arch=sm_80 -c -o /dev/null -I"$root/include" "$@" \
+  "$nvcc" -std=c++17 -arch=sm_80 -c -o /dev/null -I"$root/include" "$@" \
     "$root/tests/toolchain/refusals.cu" 2>&1
 }
 refused() {
@@ -19,4 +19,6 @@ refused POINTER 'constmem::vector .*constmem::device_ptr'
 refused CONTAINER 'constmem::vector .*constmem::device_ptr'
 refused COPY 'cannot_be_copied_in_device_code.*const_reference'
 refused ELEMENT 'received as cuda::std::span<const T>'
+refused PAIR 'constmem::vector .*constmem::device_ptr'
+refused TUNED 'constmem_enable_baking'
 refused TEMPORARY 'deleted function'

@@ -67,6 +67,18 @@ class launch_attributes {
 
 namespace detail {
 
+/// A `dim3` from integers of any type. nvcc would call an `int` in a braced list a narrowing.
+struct dimensions {
+  dimensions(dim3 given = {}) : value{given} {}
+  dimensions(uint3 given) : value{given} {}
+  template <class X, class Y = unsigned, class Z = unsigned,
+            std::enable_if_t<std::is_convertible_v<X, unsigned>, int> = 0>
+  dimensions(X x, Y y = 1, Z z = 1)
+      : value{static_cast<unsigned>(x), static_cast<unsigned>(y), static_cast<unsigned>(z)} {}
+
+  dim3 value;
+};
+
 /// A size of any integer type.
 struct byte_count {
   template <class Integer, std::enable_if_t<std::is_convertible_v<Integer, std::size_t>, int> = 0>
@@ -81,10 +93,11 @@ struct byte_count {
 struct launch_config {
   // These are templates for the reason that `stream_handle`'s constructors are.
   template <class Default = detail::default_stream>
-  launch_config(dim3 blocks = {}, dim3 threads = {}, stream_handle on = Default::stream(),
-                detail::byte_count shared = 0, launch_attributes others = {})
-      : grid{blocks},
-        block{threads},
+  launch_config(detail::dimensions blocks = {}, detail::dimensions threads = {},
+                stream_handle on = Default::stream(), detail::byte_count shared = 0,
+                launch_attributes others = {})
+      : grid{blocks.value},
+        block{threads.value},
         stream{on},
         shared_bytes{shared.bytes},
         attributes{std::move(others)} {}
@@ -92,8 +105,8 @@ struct launch_config {
   /// In the order of `<<<>>>`.
   template <class Integer, class Default = detail::default_stream,
             std::enable_if_t<std::is_integral_v<Integer>, int> = 0>
-  launch_config(dim3 blocks, dim3 threads, Integer shared, stream_handle on = Default::stream(),
-                launch_attributes others = {})
+  launch_config(detail::dimensions blocks, detail::dimensions threads, Integer shared,
+                stream_handle on = Default::stream(), launch_attributes others = {})
       : launch_config{blocks, threads, on, detail::byte_count{shared}, std::move(others)} {}
 
   dim3 grid;

@@ -2,6 +2,7 @@
 
 #include <constmem/cuda/detail/passing.cuh>
 #include <constmem/cuda/detail/this_file.cuh>
+#include <constmem/detail/device_copyable.hpp>
 
 #include <cstddef>
 #include <type_traits>

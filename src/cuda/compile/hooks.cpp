@@ -5,10 +5,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <map>
 
 #include "residency/planner.hpp"
+#include "tables/array_headers.hpp"
 #include "tuning/baked_image.hpp"
 #include "tuning/launch_layout.hpp"
 
@@ -79,8 +81,9 @@ std::string assumptions(std::span<const fact> facts, const char* start) {
 
 class hook_writer {
  public:
-  hook_writer(const candidate& wanted, const described_launch& launch)
-      : wanted_{wanted}, launch_{launch} {
+  hook_writer(const candidate& wanted, const described_launch& launch,
+              std::span<const std::size_t> copied)
+      : wanted_{wanted}, launch_{launch}, copied_{copied} {
     lay_out(wanted.places, launch.tables, launch.shared_bytes, offsets_.data());
   }
 
@@ -153,17 +156,16 @@ class hook_writer {
   std::string table_body(std::size_t index, const table_values& table, place where) {
     if (where == place::baked) return add_constant(index, table.alignment, baked_words(table));
     const std::span<const fact> contents = wanted_.facts_about(index, about::contents);
-    // The compiler does not fold what it is told about parameters, but it does fold a copy of them.
-    if (where == place::parameter && !contents.empty() && wanted_.knows(index, about::shape) &&
-        table.bytes <= max_copied_record_bytes) {
-      return fmt::format("memcpy(copy, (const constmem_unit*)parameter, {}); {}return copy;",
-                         round_up(table.bytes, unit_bytes), stores(contents));
+    if (std::ranges::find(copied_, index) != copied_.end()) {
+      return fmt::format("memcpy(copy, (const constmem_unit*){}, {}); {}return copy;",
+                         name_of(where), round_up(table.bytes, unit_bytes), stores(contents));
     }
     return fmt::format("{}return {};", assumptions(contents, name_of(where)), name_of(where));
   }
 
   const candidate& wanted_;
   const described_launch& launch_;
+  std::span<const std::size_t> copied_;
   std::array<std::size_t, max_tables_and_symbols> offsets_{};
   place_set taken_ = 0;
   place_set varying_ = 0;  // Places where a table of unknown size has been laid.
@@ -172,8 +174,24 @@ class hook_writer {
 
 }  // namespace
 
-std::string hooks_for(const candidate& wanted, const described_launch& launch) {
-  return hook_writer{wanted, launch}.write();
+std::string hooks_for(const candidate& wanted, const described_launch& launch,
+                      std::span<const std::size_t> copied) {
+  return hook_writer{wanted, launch, copied}.write();
+}
+
+std::vector<std::size_t> records_to_copy(const candidate& wanted, const described_launch& launch) {
+  std::vector<std::size_t> found;
+  for (std::size_t index = 0; index < launch.arguments.size(); ++index) {
+    const argument& given = launch.arguments[index];
+    if (wanted.facts_about(index, about::contents).empty() ||
+        wanted.places[given.table] == place::baked)
+      continue;
+    const table_values& record = launch.tables[given.table];
+    const bool has_fixed_size =
+        wanted.knows(index, about::shape) || array_headers::of(record) == nullptr;
+    if (has_fixed_size && record.bytes <= max_copied_record_bytes) found.push_back(index);
+  }
+  return found;
 }
 
 std::string probing_hooks(std::span<const std::size_t> tables) {

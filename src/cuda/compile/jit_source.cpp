@@ -193,10 +193,10 @@ compiled jit_source::compile_with(std::string_view prelude, std::vector<std::str
   // The user's macros must not reach the library's headers.
   std::string hidden;
   std::string restored;
-  for (const std::string& each : flags.macros()) {
-    if (each.starts_with("CONSTMEM_") || each.starts_with("__")) continue;
-    hidden += fmt::format("#pragma push_macro(\"{0}\")\n#undef {0}\n", each);
-    restored += fmt::format("#pragma pop_macro(\"{}\")\n", each);
+  for (const auto& [name, definition] : flags.macros()) {
+    if (name.starts_with("CONSTMEM_") || name.starts_with('_')) continue;
+    hidden += fmt::format("#undef {}\n", name);
+    restored += fmt::format("#define {}\n\n", definition);
   }
   nvrtc_job job{
       .source = fmt::format("{}{}{}#line 1 {}\n{}\n", hidden, prelude, restored,

@@ -1,12 +1,14 @@
 #include "cuda/compile/lto_source.hpp"
 
 #include <constmem/cuda/detail/variant_plan.hpp>
+#include <constmem/cuda/device/table_descriptor.hpp>
 #include <constmem/error.hpp>
 #include <constmem/placements.hpp>
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "cuda/compile/hooks.hpp"
 #include "cuda/compile/ptx_variables.hpp"
@@ -38,6 +40,15 @@ std::pair<std::string_view, std::string_view> parameter_block_of(
   const std::string_view list = entry.header.substr(0, entry.header.rfind(']'));
   const std::string_view declared = list.substr(0, list.rfind('['));
   return {declared.substr(declared.rfind(' ') + 1), list.substr(declared.size() + 1)};
+}
+
+std::size_t largest_local_array(const std::string& ptx) {
+  std::size_t largest = 0;
+  for (std::size_t at = ptx.find("\t.local "); at != npos; at = ptx.find("\t.local ", at + 1)) {
+    largest =
+        std::max<std::size_t>(largest, std::strtoul(&ptx[ptx.find('[', at) + 1], nullptr, 10));
+  }
+  return largest;
 }
 
 void check_use(const table_use& use, std::size_t argument) {
@@ -96,6 +107,8 @@ std::vector<std::string> lto_code::floating_point_options(std::string_view objec
 
 link_job::link_job(const candidate& wanted, const described_launch& launch)
     : hooks{hooks_for(wanted, launch)},
+      copied{records_to_copy(wanted, launch)},
+      copying_hooks{copied.empty() ? "" : hooks_for(wanted, launch, copied)},
       parameter_bytes{parameter_bytes_for(wanted, launch)},
       block_threads{wanted.knows_block() ? launch.block[0] * launch.block[1] * launch.block[2] : 0},
       unrolls{wanted.unrolls} {
@@ -130,7 +143,7 @@ machine_code lto_source::fold(const link_job& job) {
     result.is_risky = result.is_risky || (use.diverges && where != place::shared);
   }
 
-  const std::string text = link_with(job.hooks, job.unrolls);
+  const std::string text = link_candidate(job);
   const ptx_module linked{text};
   const ptx_module::function* entry = linked.entry(code().entry);
   if (entry == nullptr) throw build_error{"the LTO code lacks " + code().entry};
@@ -170,6 +183,18 @@ const table_use& lto_source::use_of(std::size_t argument) {
       uses_[each] = table_use::of(*entry, {probe_name(each)}, "");
   }
   return uses_.at(argument);
+}
+
+// A copy is good only if nothing depends on its address, and if it lives in registers.
+std::string lto_source::link_candidate(const link_job& job) {
+  const auto is_only_read = [&](std::size_t argument) {
+    return use_of(argument).other_use.empty();
+  };
+  if (!job.copied.empty() && std::ranges::all_of(job.copied, is_only_read)) {
+    std::string text = link_with(job.copying_hooks, job.unrolls);
+    if (largest_local_array(text) < max_copied_record_bytes) return text;
+  }
+  return link_with(job.hooks, job.unrolls);
 }
 
 std::string lto_source::link_with(const std::string& hooks, bool unrolls) {

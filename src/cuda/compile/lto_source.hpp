@@ -38,6 +38,9 @@ struct link_job {
   static digest key(const candidate& wanted, const described_launch& launch);
 
   std::string hooks;
+  /// Records that are better read from a copy, and the hooks that do so.
+  std::vector<std::size_t> copied;
+  std::string copying_hooks;
   std::size_t parameter_bytes;
   std::uint64_t block_threads;  ///< 0 if the block is not compiled in.
   bool unrolls;
@@ -69,6 +72,7 @@ class lto_source {
  private:
   const lto_code& code();
   const table_use& use_of(std::size_t argument);
+  std::string link_candidate(const link_job& job);
   std::string link_with(const std::string& hooks, bool unrolls);
 
   digest identity_;

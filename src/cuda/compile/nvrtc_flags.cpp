@@ -41,10 +41,21 @@ std::vector<std::filesystem::path> nvrtc_flags::include_folders() const {
   return {folders.begin(), folders.end()};
 }
 
-std::vector<std::string> nvrtc_flags::macros() const {
-  std::vector<std::string> names = values_of({"D", "define-macro"});
-  for (std::string& each : names) each = each.substr(0, each.find_first_of("=( "));
-  return names;
+std::vector<nvrtc_flags::macro> nvrtc_flags::macros() const {
+  const std::vector<std::string> removed = values_of({"U", "undefine-macro"});
+  std::vector<macro> all;
+  for (std::string each : values_of({"D", "define-macro"})) {
+    std::string name = each.substr(0, each.find_first_of("=( "));
+    if (std::ranges::find(removed, name) != removed.end()) continue;
+    const std::size_t equals = each.find('=');
+    if (equals == std::string::npos) {
+      each += " 1";
+    } else {
+      each[equals] = ' ';
+    }
+    all.push_back({std::move(name), each.substr(0, each.find('\n'))});
+  }
+  return all;
 }
 
 bool nvrtc_flags::reads_other_files() const {

@@ -18,7 +18,12 @@ class nvrtc_flags {
   [[nodiscard]] std::vector<std::string> pre_includes() const {
     return values_of({"include", "pre-include"});
   }
-  [[nodiscard]] std::vector<std::string> macros() const;
+
+  struct macro {
+    std::string name;
+    std::string definition;  ///< What follows `#define`.
+  };
+  [[nodiscard]] std::vector<macro> macros() const;
   /// Whether the compiler would read files that no `#include` names.
   [[nodiscard]] bool reads_other_files() const;
 

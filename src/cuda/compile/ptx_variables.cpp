@@ -23,7 +23,8 @@ bool is_arena(std::string_view name) {
 bool is_generated(std::string_view name) {
   const auto has = [&](std::string_view part) { return name.find(part) != npos; };
   return is_arena(name) || has("constmem_baked_") || has("$") || has("__cudart_") ||
-         has("__unnamed_") || has("__const_") || has("5__cpo") || has("_ZTV");
+         has("__unnamed_") || has("__const_") || has("5__cpo") || has("_ZTV") ||
+         has("8constmem6detail");
 }
 
 name_set used_names(const ptx_module& code) {

@@ -1,5 +1,7 @@
 #include <constmem/constmem.cuh>
 
+static_assert(__cplusplus == 201703L, "the library must not raise the standard");
+
 static __device__ void add(cuda::std::span<const int> baked, cuda::std::span<const int> constant,
                            int* out) {
   *out = baked[0] + constant[0];
@@ -10,7 +12,7 @@ int main() try {
   int* out = nullptr;
   if (cudaMalloc(&out, sizeof *out) != cudaSuccess) return 0;
   const constmem::table values{21};
-  constmem::launch<add>({1, 1}, constmem::placed<constmem::place::baked>(values),
+  constmem::launch<add>({1, 1}, constmem::known(values),
                         constmem::placed<constmem::place::constant>(values), out);
   int sum = 0;
   cudaMemcpy(&sum, out, sizeof sum, cudaMemcpyDeviceToHost);

@@ -30,9 +30,6 @@ struct opener<Variant, table_argument<View, Position, Where, AtStart>> {
 
   static __device__ __forceinline__ const void* global(const table_descriptor& table,
                                                        const void* passed) {
-#ifdef CONSTMEM_TRY_UNITS
-    return global_start(table);
-#endif
     return is_record_view<View> ? global_start(table) : passed;
   }
 

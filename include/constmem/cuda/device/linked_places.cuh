@@ -57,7 +57,10 @@ struct opener<Variant, value_argument<T, Position>> {
   }
 
   __device__ __forceinline__ bool stage() const { return false; }
-  __device__ __forceinline__ const void* start(const unit* /*block*/) const { return nullptr; }
+  __device__ __forceinline__ const void* start(const unit* /*block*/,
+                                               const void* /*global*/) const {
+    return nullptr;
+  }
   __device__ __forceinline__ const T& open(const void* /*start*/) const { return *value; }
 
   const T* value;
@@ -87,10 +90,9 @@ struct opener<Variant, table_argument<View, Position, Where, AtStart>> {
     return true;
   }
 
-  __device__ __forceinline__ const void* start(const unit* block) const {
+  __device__ __forceinline__ const void* start(const unit* block, const void* global) const {
     return constmem_table(Position, arena_start<Variant>() + table.offset, block + table.offset,
-                          shared_start<Variant::alignment>() + table.offset, global_start(table),
-                          copy);
+                          shared_start<Variant::alignment>() + table.offset, global, copy);
   }
 
   __device__ __forceinline__ View open(const void* start) const {
@@ -106,20 +108,21 @@ struct entry_body {
   template <class Function, class Block>
   static __device__ __forceinline__ void run(Function& function, const Block& block,
                                              const typename Arguments::passed&... arguments,
-                                             start_of<Arguments>... /*passed*/) {
+                                             start_of<Arguments>... global) {
     constmem_begin();
     if constexpr (!__is_empty(Function))
       constmem_struct(sizeof...(Arguments), &function, &function);
-    stage(function, block.units,
+    stage(function, block.units, global...,
           opener<Variant, Arguments>{arguments, typename opener<Variant, Arguments>::room{}}...);
   }
 
   template <class Function>
   static __device__ __forceinline__ void stage(Function& function,
                                                [[maybe_unused]] const unit* block,
+                                               start_of<Arguments>... global,
                                                const opener<Variant, Arguments>&... each) {
     if ((0 + ... + static_cast<int>(each.stage())) > 0) __syncthreads();
-    call(function, each..., each.start(block)...);
+    call(function, each..., each.start(block, global)...);
   }
 
   template <class Function>

@@ -64,6 +64,11 @@ struct span_traits<View, typename all_valid<typename View::mapping_type>::type>
   };
 };
 
+template <class T>
+struct span_traits<constant_span<T>, void> : view_of_kind<view_kind::constant_span, const T> {};
+template <class S>
+struct span_traits<constant_ref<S>, void> : view_of_kind<view_kind::constant_ref, const S> {};
+
 template <class Parameter, class = void>
 struct view_traits : view_of_kind<view_kind::none, void> {};
 template <class View>
@@ -71,10 +76,6 @@ struct view_traits<View, typename all_valid<typename View::element_type>::type>
     : span_traits<View> {};
 template <class T>
 struct view_traits<T*, void> : view_of_kind<view_kind::pointer, T> {};
-template <class T>
-struct view_traits<constant_span<T>, void> : view_of_kind<view_kind::constant_span, const T> {};
-template <class S>
-struct view_traits<constant_ref<S>, void> : view_of_kind<view_kind::constant_ref, const S> {};
 
 #ifdef __CUDACC_RTC__
 
