@@ -119,31 +119,35 @@ void fresh_launches(const compare& in_turn, int thread_count, int spin) {
   const variant chosen =
       library("tuned", [](table<int> values) { return tuned(std::move(values)); });
   settle([&] { chosen.measure(); });
-  in_turn({with_values("locked_symbol",
-                       [&](const fresh_values& values, cudaStream_t stream) {
-                         baseline.launch(values.each, spin, wrong, stream);
-                       }),
-           with_values("hand_parameter",
-                       [=](const fresh_values& values, cudaStream_t stream) {
-                         check_parameter<<<blocks, threads, 0, stream>>>(values, values.each[0],
-                                                                         spin, wrong);
-                       }),
-           library("constant",
-                   [](table<int> values) { return placed<place::constant>(std::move(values)); }),
-           library("parameter",
-                   [](table<int> values) { return placed<place::parameter>(std::move(values)); }),
-           library("plain", [](table<int> values) { return values; }), chosen,
-           with_values("lease",
-                       [=](const fresh_values& values, cudaStream_t stream) {
-                         const constmem::lease held{table{values.each}, stream};
-                         check_constant<<<blocks, threads, 0, stream>>>(held.view(), values.each[0],
-                                                                        spin, wrong);
-                       }),
-           with_values("bind", [=](const fresh_values& values, cudaStream_t stream) {
-             constmem::launch(check_symbol, {blocks, threads, stream},
-                              constmem::bind(symbol, table{values.each}), Count, values.each[0],
-                              spin, wrong);
-           })});
+  std::vector<variant> all{
+      with_values("locked_symbol",
+                  [&](const fresh_values& values, cudaStream_t stream) {
+                    baseline.launch(values.each, spin, wrong, stream);
+                  }),
+      with_values("hand_parameter",
+                  [=](const fresh_values& values, cudaStream_t stream) {
+                    check_parameter<<<blocks, threads, 0, stream>>>(values, values.each[0], spin,
+                                                                    wrong);
+                  }),
+      library("constant",
+              [](table<int> values) { return placed<place::constant>(std::move(values)); }),
+      library("parameter",
+              [](table<int> values) { return placed<place::parameter>(std::move(values)); }),
+      library("plain", [](table<int> values) { return values; }),
+      chosen,
+      with_values("bind", [=](const fresh_values& values, cudaStream_t stream) {
+        constmem::launch(check_symbol, {blocks, threads, stream},
+                         constmem::bind(symbol, table{values.each}), Count, values.each[0], spin,
+                         wrong);
+      })};
+  // Eight larger leases would not fit the arena.
+  if (Count == fresh_count) {
+    all.push_back(with_values("lease", [=](const fresh_values& values, cudaStream_t stream) {
+      const constmem::lease held{table{values.each}, stream};
+      check_constant<<<blocks, threads, 0, stream>>>(held.view(), values.each[0], spin, wrong);
+    }));
+  }
+  in_turn(all);
 }
 
 void unchanged_launches(const compare& in_turn, std::size_t bytes) {

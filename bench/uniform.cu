@@ -212,11 +212,6 @@ void run(const compare& in_turn, int count, bool has_new_values) {
         all.end(),
         {{"known_extents",
           [&] { constmem::launch<AnySize>(on.config, known_extents(fresh()), known(Size), x, y); }},
-         {"known_parameter",
-          [&] {
-            constmem::launch<AnySize>(on.config, placed<place::parameter>(known_extents(fresh())),
-                                      known(Size), x, y);
-          }},
          settling("tuned",
                   [&] { constmem::launch<AnySize>(on.config, tuned(fresh()), Size, x, y); })});
   } else {

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the core, the simulation and a short OpenCL run under ThreadSanitizer, and under
+# Runs the core, the simulation, the stand-in driver and a short OpenCL run under ThreadSanitizer, and under
 # AddressSanitizer with UndefinedBehaviorSanitizer.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -15,9 +15,10 @@ run_tests() { setarch --addr-no-randomize ctest --output-on-failure --parallel "
 
 for sanitizer in thread address,undefined; do
   build=build/${sanitizer%,*}
-  opencl=OFF
+  opencl=OFF cuda=OFF
   [ $sanitizer = thread ] && opencl=ON
-  cmake -S . -B "$build" -G Ninja -DCONSTMEM_SANITIZE=$sanitizer -DCONSTMEM_CUDA=OFF -DCONSTMEM_OPENCL=$opencl \
+  [ $sanitizer = thread ] && command -v nvcc >/dev/null && cuda=ON
+  cmake -S . -B "$build" -G Ninja -DCONSTMEM_SANITIZE=$sanitizer -DCONSTMEM_CUDA=$cuda -DCONSTMEM_OPENCL=$opencl \
     -DCONSTMEM_TOOL=OFF -DCONSTMEM_EXAMPLES=OFF -DCMAKE_CXX_FLAGS_RELEASE=-O1 >/dev/null
   cmake --build "$build"
   run_tests "$build" --label-exclude opencl

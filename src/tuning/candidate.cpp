@@ -188,7 +188,8 @@ std::string candidate::source(const described_launch& launch) const {
     }
     each_argument.push_back(std::move(text));
   }
-  return fmt::format("{}{}", fmt::join(each_argument, ", "),
+  return fmt::format("{}{}{}", fmt::join(each_argument, ", "),
+                     knows_block() ? " /* with launch bounds */" : "",
                      unrolls ? "" : " /* with less unrolling */");
 }
 

@@ -63,7 +63,7 @@ struct CONSTMEM_API candidate {
   [[nodiscard]] bool knows(std::size_t argument, fact::about subject) const {
     return !facts_about(argument, subject).empty();
   }
-  [[nodiscard]] bool knows_block() const { return knows(0, fact::about::block); }
+  [[nodiscard]] bool knows_block() const { return facts_about(0, fact::about::block).size() > 1; }
   [[nodiscard]] digest key() const;
   /// The launch's arguments as the user would write them to get this candidate.
   [[nodiscard]] std::string source(const described_launch& launch) const;

@@ -15,6 +15,8 @@ constexpr std::array likeliest_first{place::baked, place::parameter, place::shar
 /// Up to this size the parameters cost a launch nothing, so the other constant bank cannot win.
 constexpr std::size_t free_parameter_bytes = 1024;
 
+constexpr std::size_t most_known_parameter_bytes = 4096;
+
 /// What is worth trying in a place, for all of a launch's tables together.
 std::size_t room_in(place where) {
   switch (where) {
@@ -62,9 +64,11 @@ class proposer {
     return true;
   }
 
-  [[nodiscard]] candidate propose(const place_list& places, bool unrolls) const {
+  [[nodiscard]] candidate propose(const place_list& places, bool unrolls, bool knows_block) const {
     candidate result{places, stable_.facts, true, unrolls};
     std::erase_if(result.facts, [&](const fact& each) {
+      if (each.subject == fact::about::block)
+        return !knows_block && each.offset < launch_.block.size();
       return each.subject == fact::about::digest &&
              places[launch_.arguments[each.argument].table] != place::baked;
     });
@@ -91,20 +95,38 @@ std::vector<candidate> first_proposals(const described_launch& launch,
     bool has_moved = false;
     for (const std::size_t index : rules.tuned)
       has_moved = rules.move(places, index, where) || has_moved;
-    if (has_moved) proposals.push_back(rules.propose(places, true));
+    if (has_moved) proposals.push_back(rules.propose(places, true, false));
   }
   return proposals;
+}
+
+std::optional<candidate> in_parameters(candidate asked, const described_launch& launch) {
+  std::size_t bytes = 0;
+  for (const argument& each : launch.arguments) {
+    const table_info& table = each.type.table;
+    if (!(table.knows_extents || table.knows_members) || table.places != 0 ||
+        table.source != origin::host)
+      continue;
+    const std::size_t more = launch.tables[each.table].bytes;
+    if (more == 0 || bytes + more > most_known_parameter_bytes) continue;
+    bytes += more;
+    asked.places[each.table] = place::parameter;
+    asked.is_proposed = true;
+  }
+  return asked.is_proposed ? std::optional{std::move(asked)} : std::nullopt;
 }
 
 std::vector<candidate> neighbours_of(const candidate& best, const described_launch& launch,
                                      const std::vector<fact>& stable, place_set usable) {
   const proposer rules{launch, stable, usable};
-  std::vector<candidate> proposals{rules.propose(best.places, false)};
+  // Told the block's size, the assembler spends more registers, which helps about as often as not.
+  std::vector<candidate> proposals{rules.propose(best.places, best.unrolls, true),
+                                   rules.propose(best.places, false, best.knows_block())};
   for (const place where : likeliest_first) {
     for (const std::size_t index : rules.tuned) {
       place_list places = best.places;
       if (rules.move(places, index, where))
-        proposals.push_back(rules.propose(places, best.unrolls));
+        proposals.push_back(rules.propose(places, best.unrolls, best.knows_block()));
     }
   }
   return proposals;

@@ -116,9 +116,10 @@ bool race::is_decided_for_now(double used) const {
   if (settled()) return true;
   const std::vector<double>& known = runners_[leader_].costs;
   for (std::size_t index = 0; index < runners_.size(); ++index) {
-    if (index != leader_ && is_running(index) &&
-        (runners_[index].pending > 0 || may_try(index, used)))
-      return false;
+    if (index == leader_ || !is_running(index)) continue;
+    // One that has had all its trials is judged once the leader has had as many.
+    const runner& rival = runners_[index];
+    if (rival.pending > 0 || rival.progress() >= most_timings || may_try(index, used)) return false;
   }
   return known.size() >= needed_to_predict(known);
 }

@@ -118,9 +118,12 @@ selector::~selector() {
 }
 
 void selector::launch(launcher& back_end, const described_launch& launch) {
+  if (!has_choice_) {
+    const std::shared_ptr<kernel_code> code = only_code(back_end, launch);
+    if (launch.mode != launch_mode::prepare) back_end.run(*code);
+    return;
+  }
   if (launch.mode == launch_mode::prepare) return prepare(back_end, launch);
-  if (!has_choice_)
-    return back_end.run(*back_end.get(candidate::as_asked(rules_.plans.front(), launch)));
   if (const std::optional<place> pinned = settings::get().pinned_place) {
     return launch_pinned(back_end, launch, *pinned);
   }
@@ -207,6 +210,28 @@ bool selector::launch_once(launcher& back_end, const described_launch& launch) {
       kind->note_failure(refused[index], refusals[index].reason, refusals[index].is_hopeless);
     }
     return is_settled;
+  }
+}
+
+// This depends on the code and the launch alone, so the same launch always gives the same bits.
+std::shared_ptr<kernel_code> selector::only_code(launcher& back_end,
+                                                 const described_launch& launch) {
+  const candidate asked = candidate::as_asked(rules_.plans.front(), launch);
+  const std::optional<candidate> moved =
+      contains(rules_.usable, place::parameter) ? in_parameters(asked, launch) : std::nullopt;
+  if (!moved) return back_end.get(asked);
+  std::unique_lock locked{lock_};
+  const bool is_unfit =
+      !unfit_for_parameters_.empty() && unfit_for_parameters_.contains(moved->key().low);
+  locked.unlock();
+  if (is_unfit) return back_end.get(asked);
+  try {
+    return back_end.get(*moved);
+  } catch (const build_error&) {
+    std::shared_ptr<kernel_code> code = back_end.get(asked);
+    locked.lock();
+    unfit_for_parameters_.insert(moved->key().low);
+    return code;
   }
 }
 

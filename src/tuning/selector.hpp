@@ -9,6 +9,7 @@
 #include <memory>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "cache/disk_cache.hpp"
@@ -58,6 +59,7 @@ class CONSTMEM_API selector {
   };
 
   bool launch_once(launcher& back_end, const described_launch& launch);
+  std::shared_ptr<kernel_code> only_code(launcher& back_end, const described_launch& launch);
   void launch_pinned(launcher& back_end, const described_launch& launch, place pinned);
   void prepare(launcher& back_end, const described_launch& launch);
   void build(launcher& back_end, const described_launch& launch, launch_class& kind,
@@ -83,6 +85,7 @@ class CONSTMEM_API selector {
 
   word_lock lock_;
   std::unordered_map<std::uint64_t, std::shared_ptr<launch_class>> classes_;
+  std::unordered_set<std::uint64_t> unfit_for_parameters_;  // The keys of candidates.
   std::list<timed_launch> timed_;
   std::uint64_t clock_ = 0;
   int classes_made_ = 0;

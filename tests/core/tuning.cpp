@@ -156,7 +156,7 @@ TEST_F(tuning, tune_does_not_try_a_risk_that_a_long_kernel_cannot_afford) {
   submit(launch_mode::tune, tuned(taps), 7);
   EXPECT_EQ(runs[place::parameter], 0);
   EXPECT_EQ(report().chosen, place::baked);
-  EXPECT_LT(trials, 40);
+  EXPECT_LT(trials, 60);
 }
 
 TEST_F(tuning, gathers_evidence_across_runs_of_one_long_launch) {

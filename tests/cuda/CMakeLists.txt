@@ -27,6 +27,8 @@ constmem_enable_baking(baking_tests baking.cu)
 add_test_program(tuned_tests gpu SOURCES tuned.cu LIBRARIES constmem::cuda)
 target_compile_options(tuned_tests PRIVATE $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-fmad=false -Xcompiler=-ffp-contract=off>)
 constmem_enable_baking(tuned_tests)
+# Each of its many launches is waited for, which is slow while another process has the GPU.
+set_tests_properties(tuned_tests PROPERTIES RUN_SERIAL ON)
 
 add_executable(one_long_launch one_long_launch.cu)
 target_include_directories(one_long_launch PRIVATE ${PROJECT_SOURCE_DIR}/tests)

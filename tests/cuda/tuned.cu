@@ -71,6 +71,15 @@ __device__ void filter(span<const float> taps, const options& given, window inpu
   y[threadIdx.x] = filtered(taps, given, input.x + threadIdx.x, input.step, bias);
 }
 
+/// Compiles wait until launches have paid for them, so a test is quicker with a slow kernel.
+template <auto Function, class... Arguments>
+__device__ void slowly([[maybe_unused]] Arguments... arguments) {
+  __nanosleep(300'000);
+  Function(arguments...);
+}
+constexpr auto slow_filter =
+    slowly<filter, span<const float>, const options&, window, float, float*>;
+
 /// Random inputs for `filter`, and the bits that it must give.
 struct problem {
   problem() : inputs(256) {
@@ -136,8 +145,8 @@ TEST_F(specialising, every_candidate_gives_the_same_bits_and_the_choice_is_sourc
   const auto given = tuned(constmem::record{on.given});
   const auto limit = std::chrono::steady_clock::now() + std::chrono::minutes{2};
   do {
-    constmem::launch<filter>({1, on.threads}, taps, given, window{on.x.get(), on.step}, on.bias,
-                             on.y.get());
+    constmem::launch<slow_filter>({1, on.threads}, taps, given, window{on.x.get(), on.step},
+                                  on.bias, on.y.get());
     ASSERT_NO_FATAL_FAILURE(on.expect_right());
   } while (!constmem::placements().at(0).settled && std::chrono::steady_clock::now() < limit);
   EXPECT_TRUE(constmem::placements().at(0).settled);
@@ -153,19 +162,19 @@ TEST_F(specialising, every_candidate_gives_the_same_bits_and_the_choice_is_sourc
 
 TEST_F(specialising, random_changes_while_compiles_finish_never_give_a_wrong_result) {
   problem on;
-  for (int round = 0; round < (is_light() ? 2000 : 60'000); ++round) {
+  for (int round = 0; round < (is_light() ? 500 : 15'000); ++round) {
     const auto pick = [&](unsigned one_in) { return on.random() % one_in == 0; };
-    if (pick(5000)) on.taps[on.random() % on.taps.size()] = on.next();
-    if (pick(15'000)) on.taps.resize(1 + on.random() % 3, 0.5F);
-    if (pick(9000)) on.given.negates = !on.given.negates;
-    if (pick(9000)) on.given.extra.resize(on.random() % 3, 0.3F);
+    if (pick(2000)) on.taps[on.random() % on.taps.size()] = on.next();
+    if (pick(5000)) on.taps.resize(1 + on.random() % 3, 0.5F);
+    if (pick(3000)) on.given.negates = !on.given.negates;
+    if (pick(3000)) on.given.extra.resize(on.random() % 3, 0.3F);
     if (pick(50)) ++on.given.seed;
-    if (pick(7000)) on.step = static_cast<int>(1 + on.random() % 3);
-    if (pick(11'000)) on.bias = on.next();
-    if (pick(20'000)) on.threads = 96 - on.threads;
-    constmem::launch<filter>({1, on.threads}, tuned(table{on.taps}),
-                             tuned(constmem::record{on.given}), window{on.x.get(), on.step},
-                             on.bias, on.y.get());
+    if (pick(2500)) on.step = static_cast<int>(1 + on.random() % 3);
+    if (pick(4000)) on.bias = on.next();
+    if (pick(7000)) on.threads = 96 - on.threads;
+    constmem::launch<slow_filter>({1, on.threads}, tuned(table{on.taps}),
+                                  tuned(constmem::record{on.given}), window{on.x.get(), on.step},
+                                  on.bias, on.y.get());
     ASSERT_NO_FATAL_FAILURE(on.expect_right()) << round;
   }
   EXPECT_THAT(constmem::placements(),
@@ -220,11 +229,19 @@ void expect_right_while_tuned(const constmem::launch_config& config, std::size_t
   const auto limit = std::chrono::steady_clock::now() + std::chrono::minutes{2};
   do {
     out.assign(std::vector(32, 0));
-    constmem::launch<Function>(config, tuned(values), out.get());
+    constmem::launch<slowly<Function, span<const int>, int*>>(config, tuned(values), out.get());
     ASSERT_EQ(out.read(), run_of(1, 32));
   } while (!constmem::placements().at(0).settled && std::chrono::steady_clock::now() < limit);
   EXPECT_THAT(constmem::placements().at(0).candidates,
               Contains(Field(&constmem::placement::candidate::outcome, HasSubstr(reason))));
+}
+
+TEST_F(specialising, known_extents_leaves_a_table_in_global_memory_if_the_kernel_needs_that) {
+  const device_array<int> out{32};
+  for (const int first : {1, 7}) {
+    constmem::launch<by_ldg>({1, 32}, known_extents(table{run_of(first, 32)}), out.get());
+    EXPECT_EQ(out.read(), run_of(first, 32));
+  }
 }
 
 TEST_F(specialising, kernels_that_are_right_only_in_global_memory_stay_right) {

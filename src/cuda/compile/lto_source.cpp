@@ -51,6 +51,21 @@ std::size_t largest_local_array(const std::string& ptx) {
   return largest;
 }
 
+// The assembler merges loads from shared memory by itself, but after LTO only if the array says so.
+void align_shared_arrays(std::string_view ptx, text_edits& edits) {
+  constexpr std::string_view declared = "\t.shared .align ";
+  for (std::size_t at = ptx.find(declared); at != npos; at = ptx.find(declared, at + 1)) {
+    const std::string_view line =
+        ptx.substr(at + declared.size(), ptx.find(';', at) - at - declared.size());
+    const std::string_view alignment = line.substr(0, line.find(' '));
+    const std::size_t size = line.rfind('[');
+    if (alignment.size() == 1 && size != npos && line.find(".b8") != npos &&
+        std::strtoul(&line[size + 1], nullptr, 10) % unit_bytes == 0) {
+      edits.replace(alignment, std::to_string(unit_bytes));
+    }
+  }
+}
+
 void check_use(const table_use& use, std::size_t argument) {
   if (use.other_use.empty()) return;
   throw build_error{
@@ -70,6 +85,18 @@ void check_place(const ptx_module& code, const ptx_module::function& entry, std:
   }
   check_use(table_use::of(entry, {"constmem_shared", "constmem_aligned_shared"}, "shared"),
             argument);
+}
+
+/// With no trial to tell, the parameters are only sure to be fast if no address is computed.
+void check_fixed_addresses(const ptx_module::function& entry, std::size_t bytes) {
+  const auto [block, declared_bytes] = parameter_block_of(entry);
+  const auto takes_address = [&, name = block](const ptx_module::instruction& each) {
+    return mentions(each.inputs, {name});
+  };
+  if (bytes > std::stoul(std::string{declared_bytes}) ||
+      std::ranges::any_of(entry.body, takes_address)) {
+    throw build_error{"the tables are better left in global memory"};
+  }
 }
 
 }  // namespace
@@ -116,9 +143,10 @@ link_job::link_job(const candidate& wanted, const described_launch& launch)
     const table_info& table = each.type.table;
     // A place that the user has named is the user's to vouch for. Baked values lie in global
     // memory.
-    if (table.is_tuned && table.places == 0 &&
+    if (each.type.has_table() && table.places == 0 &&
         !contains(set_of<place::global, place::baked>, wanted.places[each.table])) {
       moved.emplace(index, wanted.places[each.table]);
+      is_untimed = !table.is_tuned;
     }
     ++index;
   }
@@ -148,6 +176,7 @@ machine_code lto_source::fold(const link_job& job) {
   const ptx_module::function* entry = linked.entry(code().entry);
   if (entry == nullptr) throw build_error{"the LTO code lacks " + code().entry};
   for (const auto& [argument, where] : job.moved) check_place(linked, *entry, argument, where);
+  if (job.is_untimed) check_fixed_addresses(*entry, job.parameter_bytes);
 
   text_edits edits{text};
   const std::string_view declared_bytes = parameter_block_of(*entry).second;
@@ -161,6 +190,7 @@ machine_code lto_source::fold(const link_job& job) {
     directives += fmt::format(".maxntid {}\n", job.block_threads);
   }
   edits.insert_after(entry->header, directives);
+  align_shared_arrays(text, edits);
   result.variables = share_variables(linked, false, edits);
   result.image = edits.apply();
   return result;

@@ -46,6 +46,7 @@ struct link_job {
   bool unrolls;
   /// The arguments that the library itself has moved out of global memory.
   std::map<std::size_t, place> moved;
+  bool is_untimed = false;  ///< Whether no trial will judge that move.
 };
 
 /// Builds the candidates of one entry from its LTO code. Needs no GPU, and is safe under threads.

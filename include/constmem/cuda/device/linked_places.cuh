@@ -76,11 +76,15 @@ struct opener<Variant, table_argument<View, Position, Where, AtStart>> {
     table.offset = known_or(Position, descriptor_field::offset, passed.offset);
     table.length = known_or(Position, descriptor_field::length, passed.length);
     table.shape.size = known_or(Position, descriptor_field::size, passed.shape.size);
-#pragma unroll
-    for (int axis = 0; axis < max_rank; ++axis) {
-      table.shape.extents[axis] =
-          known_or(Position, descriptor_field::first_extent, passed.shape.extents[axis], axis);
-    }
+    copy_extents(passed.shape);
+  }
+
+  // A loop would be unrolled only together with the user's, which is too late for those.
+  template <int Axis = 0>
+  __device__ __forceinline__ void copy_extents(const shape& passed) {
+    table.shape.extents[Axis] =
+        known_or(Position, descriptor_field::first_extent, passed.extents[Axis], Axis);
+    if constexpr (Axis + 1 < max_rank) copy_extents<Axis + 1>(passed);
   }
 
   __device__ __forceinline__ bool stage() const {
