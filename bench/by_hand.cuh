@@ -129,7 +129,8 @@ namespace {
 
 /// The library's launcher for a table, or a record, in one place.
 template <auto Work, place Where, class Table, class... Arguments>
-launcher in_place(constmem::launch_config config, const Table& values, Arguments... arguments) {
+launcher in_place(const constmem::launch_config& config, const Table& values,
+                  const Arguments&... arguments) {
   return {constmem::name_of(Where), [=] {
             constmem::launch<Work, constmem::bounds{LAUNCH_BOUNDS}>(config, placed<Where>(values),
                                                                     arguments...);
@@ -137,14 +138,16 @@ launcher in_place(constmem::launch_config config, const Table& values, Arguments
 }
 
 template <auto Work, class Table, class... Arguments>
-launcher tuning(constmem::launch_config config, const Table& values, Arguments... arguments) {
+launcher tuning(const constmem::launch_config& config, const Table& values,
+                const Arguments&... arguments) {
   static constexpr constmem::bounds limits{LAUNCH_BOUNDS};
   return {"tuned", [=] { constmem::launch<Work, limits>(config, tuned(values), arguments...); },
           [=] { constmem::tune<Work, limits>(config, tuned(values), arguments...); }};
 }
 
 template <auto Work, class Table, class... Arguments>
-launcher plain(constmem::launch_config config, const Table& values, Arguments... arguments) {
+launcher plain(const constmem::launch_config& config, const Table& values,
+               const Arguments&... arguments) {
   return {"plain", [=] {
             constmem::launch<Work, constmem::bounds{LAUNCH_BOUNDS}>(config, values, arguments...);
           }};

@@ -12,7 +12,8 @@ int main() try {
   const problem on{1 << 23};
   const table terms{random_floats(96, 2)};
   std::vector<double> batches;
-  for (double total = 0; total < 4e6; total += batches.back()) {
+  const auto end = std::chrono::steady_clock::now() + std::chrono::seconds{4};
+  while (std::chrono::steady_clock::now() < end) {
     batches.push_back(host_microseconds([&] {
       for (int each = 0; each < batch; ++each) {
         constmem::launch<polynomial<span<const float>>>(on.config, tuned(terms), on.in(),

@@ -192,7 +192,7 @@ void run(const compare& in_turn, int count, bool has_new_values) {
   float* y = on.y.get();
   const by_hand::places<AnySize, float> any_size{values, on.config.grid, on.config.block};
   const by_hand::places<OneSize, float> one_size{values, on.config.grid, on.config.block};
-  const auto as_template = [](launcher made) {
+  const auto as_template = [](const launcher& made) {
     return made.named("template" + made.name.substr(4));
   };
   // The spare value at the end makes each table differ from the last.

@@ -52,7 +52,13 @@ class string {
   void push_back(char character) { append({&character, 1}); }
   void clear() noexcept { text_ = {}; }
 
-  friend bool operator==(const string& left, std::string_view right) noexcept {
+  friend bool operator==(const string& left, const string& right) noexcept {
+    return std::string_view{left} == std::string_view{right};
+  }
+  template <class Text, std::enable_if_t<std::is_convertible_v<const Text&, std::string_view> &&
+                                             !std::is_same_v<Text, string>,
+                                         int> = 0>
+  friend bool operator==(const string& left, const Text& right) noexcept {
     return std::string_view{left}.compare(right) == 0;
   }
   friend bool operator!=(const string& left, std::string_view right) noexcept {

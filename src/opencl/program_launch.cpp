@@ -44,7 +44,12 @@ class variant_build final : public built_kernel {
         name_{kernel.name},
         text_{std::move(text)} {}
 
-  bool fetch() override { return (program_ = builder_->from_cache(device_, text_)) != nullptr; }
+  bool fetch() override {
+    program_ = builder_->from_cache(device_, text_);
+    // Oclgrind corrupts its memory if two threads use it, so it gets no background compiles.
+    if (!program_ && device_.name.starts_with("Oclgrind")) compile();
+    return program_ != nullptr;
+  }
   void compile() override { program_ = builder_->build_and_store(device_, text_); }
   void load() override {
     take_from(program_.get(), name_, device_);

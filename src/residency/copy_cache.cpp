@@ -24,7 +24,8 @@ copy_cache::range* copy_cache::add_region(address start, std::size_t bytes) {
   return first_ = ranges_.add_region(start, bytes);
 }
 
-device_copy* copy_cache::take_unused(const range_request& request, observer& writer) {
+device_copy* copy_cache::take_unused(const range_request& request, observer& writer,
+                                     std::size_t largest_swept) {
   // Recycling comes first, or one stream of fresh tables would fill the cache with its readers.
   // Asking the driver about other streams here would make their threads queue for it.
   observer quiet = writer.without_asking();
@@ -40,7 +41,7 @@ device_copy* copy_cache::take_unused(const range_request& request, observer& wri
   std::list<device_copy> spare(1);
   range* taken = ranges_.allocate(request);
   if (taken == nullptr && !retired_.empty()) {
-    sweep();
+    sweep(largest_swept);
     taken = ranges_.allocate(request);
   }
   return taken == nullptr ? nullptr : occupy(taken, spare);
@@ -86,10 +87,11 @@ void copy_cache::drop_hold(device_copy& copy) noexcept {
   retired_bytes_ += copy.range->bytes;
 }
 
-void copy_cache::sweep() {
+void copy_cache::sweep(std::size_t largest) {
   observer host;
   for (auto next = retired_.begin(); next != retired_.end();) {
     device_copy& copy = *next++;
+    if (copy.range->bytes > largest) continue;
     if (copy.free_for(host)) {
       drop(copy);
     } else if (copy.holds > 0) {  // It never had an image, as with `from_device`.

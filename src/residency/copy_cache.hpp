@@ -46,7 +46,8 @@ class copy_cache {
   void remove_region(range_allocator::range* whole) noexcept { ranges_.remove_region(whole); }
 
   /// These return a retired, empty copy, or null. The next writer must wait for its readers.
-  device_copy* take_unused(const range_request& request, observer& writer);
+  device_copy* take_unused(const range_request& request, observer& writer,
+                           std::size_t largest_swept = SIZE_MAX);
   /// For a cache of one region.
   device_copy* evict(const range_request& request, observer& writer, search order);
 
@@ -56,7 +57,7 @@ class copy_cache {
   /// Ends one hold of a lease or a graph.
   void drop_hold(device_copy& copy) noexcept;
   /// Frees the retired copies that nothing reads.
-  void sweep();
+  void sweep(std::size_t largest = SIZE_MAX);
 
   [[nodiscard]] std::list<device_copy>& live() { return live_; }
   [[nodiscard]] std::list<device_copy>& retired() { return retired_; }

@@ -1,6 +1,6 @@
 #include "residency/global_heap.hpp"
 
-#include <utility>
+#include <algorithm>
 
 namespace constmem::detail {
 
@@ -10,15 +10,15 @@ void global_heap::add(std::list<region>& added) {
   ++allocations_;
 }
 
-// One empty slab stays, so that a steady stream of small tables never calls the driver.
+// The last slab stays, so that a steady stream of small tables never calls the driver.
 void global_heap::collect(std::list<region>& emptied) {
   copies_.sweep();
   threshold_ = 2 * copies_.retired_bytes() + slab_bytes;
-  bool kept_one = false;
+  auto slabs = std::ranges::count(regions_, slab_bytes, &region::bytes);
   for (auto next = regions_.begin(); next != regions_.end();) {
     const auto each = next++;
     if (!each->first->free || each->first->bytes != each->bytes) continue;
-    if (each->bytes == slab_bytes && !std::exchange(kept_one, true)) continue;
+    if (each->bytes == slab_bytes && --slabs == 0) continue;
     copies_.remove_region(each->first);
     emptied.splice(emptied.end(), regions_, each);
   }

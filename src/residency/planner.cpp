@@ -112,7 +112,8 @@ planner::outcome planner::make_copy(claim& wanted, copy_cache::search order, dev
     if (copy == nullptr && !exists) copy = memory_.arena.evict(request, own, order);
     if (copy == nullptr && !exists) return outcome::no_constant_room;
   } else if (!exists || values.bytes <= small_image_bytes) {
-    copy = memory_.heap.copies().take_unused(request, own);
+    // A small table in the room of a large one would keep that whole region.
+    copy = memory_.heap.copies().take_unused(request, own, global_heap::largest_in_slab);
     missing_bytes_ = request.bytes;
     if (copy == nullptr) return outcome::no_global_room;
   }

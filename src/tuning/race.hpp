@@ -12,7 +12,7 @@ namespace constmem::detail {
 /// Finds the fastest of some candidates by timing the user's own launches: it says which to time
 /// next, and when one has lost. It compares ranks, never means, so noise and launches of varying
 /// work delay a decision but do not turn it. A tie goes to the lower index. Not safe under threads.
-class race {
+class race {  // NOLINT(bugprone-random-generator-seed): its order only has to break rhythms.
  public:
   static constexpr double worst_slowdown = 250;
   static constexpr double affordable_microseconds = 100'000;
@@ -69,7 +69,7 @@ class race {
   std::vector<runner> runners_;
   std::size_t leader_ = 0;  // Whichever has beaten the last leader.
   std::size_t running_ = 0;
-  std::minstd_rand order_;  // NOLINT(bugprone-random-generator-seed): it only has to break rhythms.
+  std::minstd_rand order_;
 };
 
 }  // namespace constmem::detail

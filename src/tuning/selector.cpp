@@ -251,8 +251,7 @@ void selector::launch_pinned(launcher& back_end, const described_launch& launch,
     if (wanted != all.end() && !pinned_place_fails_) return back_end.run(*back_end.get(*wanted));
   } catch (const build_error&) {
     pinned_place_fails_ = true;
-  } catch (
-      const error&) {  // NOLINT(bugprone-empty-catch): the safest place runs it, or says why not.
+  } catch (const error&) {  // NOLINT(bugprone-empty-catch): the safest place is next.
   }
   back_end.run(*back_end.get(candidate::as_asked(rules_.plans.front(), launch)));
 }

@@ -50,7 +50,8 @@ __device__ void stores_address(span<const float> terms, float* x) {
   *reinterpret_cast<const float**>(x) = terms.data();
 }
 __device__ void assumes_global(span<const float> terms, float* x) {
-  __builtin_assume(__isGlobal(terms.data()));
+  const bool is_global = __isGlobal(terms.data()) != 0;
+  __builtin_assume(is_global);
   *x = terms[0];
 }
 __device__ void at_random(span<const float> terms, float* x) {

@@ -159,7 +159,7 @@ __global__ void misalignment(constmem::constant_ref<line> one, constmem::constan
   auto addresses =
       reinterpret_cast<std::uintptr_t>(&*one) | reinterpret_cast<std::uintptr_t>(many.data());
   asm("" : "+l"(addresses));  // Or the compiler assumes the answer.
-  *out = static_cast<int>(addresses % 128 + beside_the_arena) + one->value;
+  *out = static_cast<int>(addresses % 128) + static_cast<int>(beside_the_arena) + one->value;
 }
 
 TEST_F(plain, the_arena_is_aligned_beside_other_constants) {

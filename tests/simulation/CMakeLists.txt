@@ -1,10 +1,10 @@
 add_library(simulator STATIC simulated_device.cpp rig.cpp)
 target_link_libraries(simulator PUBLIC test_main constmem::core)
 target_include_directories(simulator PUBLIC ${PROJECT_SOURCE_DIR}/src)
-add_library(random_programs OBJECT random_programs.cpp)
+add_library(random_programs OBJECT random_programs.cpp residency.cpp)
 target_link_libraries(random_programs PUBLIC simulator)
 
-add_test_program(simulation_tests host SOURCES residency.cpp LIBRARIES random_programs constmem_residency_objects)
+add_test_program(simulation_tests host LIBRARIES random_programs constmem_residency_objects)
 # It replaces operator new, which the sanitizers must own.
 if(NOT CONSTMEM_SANITIZE)
   add_test_program(fault_tests host SOURCES faults.cpp LIBRARIES simulator constmem_residency_objects)
@@ -35,7 +35,7 @@ function(add_mutant name file)
   if(ARGN)
     set(negation "!")
   endif()
-  add_check(${name} host sh -c "${negation} '$<TARGET_FILE:${name}>' --gtest_filter=*one_thread")
+  add_check(${name} host sh -c "${negation} '$<TARGET_FILE:${name}>' --gtest_filter=*one_thread:*pinned_memory*")
   set_tests_properties(${name} PROPERTIES ENVIRONMENT CONSTMEM_TEST_OPERATIONS=100000)
 endfunction()
 

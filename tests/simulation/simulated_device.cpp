@@ -211,8 +211,9 @@ void simulated_device::upload(void* target, address to, std::span<const std::byt
   if (target != now && static_cast<stream*>(target)->capture) {
     faults_.emplace_back("an upload was captured, and would read host memory at every replay");
   }
-  auto slab = pinned_.upper_bound(bytes.data());
-  if (target != now && (slab == pinned_.begin() || &bytes.back() > &(--slab)->second.back())) {
+  const auto slab = pinned_.upper_bound(bytes.data());
+  if (target != now &&
+      (slab == pinned_.begin() || &bytes.back() > &std::prev(slab)->second.back())) {
     faults_.emplace_back("a stream was given pageable memory to upload");
     return;
   }

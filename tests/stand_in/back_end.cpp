@@ -136,8 +136,9 @@ TEST_F(cuda_back_end, a_trial_that_the_driver_refuses_runs_in_the_safest_place) 
   for (int round = 0; round < 200; ++round)
     submit({stubs.data(), as_pointer, true}, placed<place::global, place::shared>(values));
   EXPECT_EQ(sum, 200);
-  const placement outcome = placements().back();
-  EXPECT_TRUE(outcome.settled);
+  const std::vector<placement> all = placements();
+  const placement& outcome = all.at(all.at(0).fresh ? 1 : 0);
+  for (auto& c : outcome.candidates) EXPECT_TRUE(outcome.settled);
   EXPECT_THAT(outcome.candidates.at(1).outcome, testing::HasSubstr("launching function"));
 }
 

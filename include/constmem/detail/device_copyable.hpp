@@ -48,8 +48,16 @@ struct offending_member {
   CONSTMEM_PROBE_16(__VA_ARGS__ CONSTMEM_SKIP_16 CONSTMEM_SKIP_16) \
   CONSTMEM_PROBE_16(__VA_ARGS__ CONSTMEM_SKIP_16 CONSTMEM_SKIP_16 CONSTMEM_SKIP_16)
 
+#ifdef __clang__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wmissing-braces"
+#pragma clang diagnostic ignored "-Wmissing-field-initializers"
+#endif
 CONSTMEM_PROBE_64()
 CONSTMEM_PROBE_64(CONSTMEM_SKIP_64)
+#ifdef __clang__
+#pragma clang diagnostic pop
+#endif
 template <class T>
 void probe_members(long);
 

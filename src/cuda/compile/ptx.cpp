@@ -136,11 +136,13 @@ const ptx_module::function* ptx_module::entry(std::string_view name) const {
 }
 
 std::string text_edits::apply() {
-  std::ranges::stable_sort(edits_, {}, [](const auto& each) { return each.first.data(); });
+  // An insertion comes before a replacement that starts at the same place.
+  std::ranges::sort(
+      edits_, {}, [](const auto& each) { return std::pair{each.first.data(), each.first.size()}; });
   std::string result;
   const char* copied = text_.data();  // NOLINT(bugprone-suspicious-stringview-data-usage)
   for (const auto& [part, with] : edits_) {
-    result.append(copied, part.data()).append(with);
+    result.append(copied, std::to_address(part.begin())).append(with);
     copied = part.data() + part.size();
   }
   return result.append(copied, text_.data() + text_.size());

@@ -73,7 +73,7 @@ class callback_timer final : public trial_timer {
 
   /// Null if it cannot be queued.
   [[nodiscard]] moment mark() const noexcept try {
-    const moment result = std::make_shared<moment::element_type>();
+    moment result = std::make_shared<moment::element_type>();
     auto for_callback = std::make_unique<moment>(result);
     const CUhostFn note = [](void* given) {
       **std::unique_ptr<moment>{static_cast<moment*>(given)} = clock::now();

@@ -90,8 +90,8 @@ bool visit_files(const void* preferred, const std::function<bool(const source_fi
   std::unique_lock locked{registered().lock};
   std::vector<registered_file> files = registered().files;
   locked.unlock();
-  std::ranges::stable_partition(
-      files, [&](const registered_file& each) { return each.binary == preferred; });
+  std::ranges::partition(files,
+                         [&](const registered_file& each) { return each.binary == preferred; });
   return std::ranges::any_of(files, [&](const registered_file& each) {
     // Opening a library once more keeps it loaded, with no lock of ours.
     const std::unique_ptr<void, int (*)(void*)> kept{

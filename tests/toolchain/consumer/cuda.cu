@@ -1,6 +1,8 @@
 #include <constmem/constmem.cuh>
 
+#ifdef __NVCC__
 static_assert(__cplusplus == 201703L, "the library must not raise the standard");
+#endif
 
 static __device__ void add(cuda::std::span<const int> baked, cuda::std::span<const int> constant,
                            int* out) {

@@ -126,7 +126,7 @@ struct passing<Parameter, Table, true> {
                                   (info.rank > 0 || std::is_reference_v<Parameter>)));
 
   static const held& unwrap(const held& table) {
-    return table;
+    return table;  // NOLINT(bugprone-return-const-ref-from-parameter): the launch outlives it.
   }  // NOLINT(bugprone-return-const-ref-from-parameter)
 
   template <class List>

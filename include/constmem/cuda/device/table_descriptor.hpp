@@ -34,6 +34,6 @@ struct table_descriptor {
 };
 
 /// Names the numbers of a descriptor that can be compiled in. The extents follow.
-enum class descriptor_field : int { offset, length, size, first_extent };
+enum class descriptor_field : unsigned char { offset, length, size, first_extent };
 
 }  // namespace constmem::detail
