@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "residency/range_allocator.hpp"
+#include "residency/ranges/range_allocator.hpp"
 #include "timing.cuh"
 
 namespace bench {

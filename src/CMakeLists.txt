@@ -51,8 +51,8 @@ target_include_directories(constmem_core
 
 # It serves only CUDA, but includes no GPU header, so it is tested on a simulated device anywhere.
 constmem_add_objects(residency
-  residency/copy_cache.cpp residency/global_heap.cpp residency/graph_holds.cpp
-  residency/held_range.cpp residency/planner.cpp residency/range_allocator.cpp
+  residency/ranges/copy_cache.cpp residency/ranges/global_heap.cpp residency/graph_holds.cpp
+  residency/held_range.cpp residency/planner.cpp residency/ranges/range_allocator.cpp
   residency/readers.cpp residency/reservation.cpp residency/residency.cpp residency/staging.cpp
   residency/symbol.cpp residency/timeline.cpp)
 set_target_properties(constmem_residency_objects PROPERTIES EXCLUDE_FROM_ALL ON)

@@ -6,7 +6,7 @@
 #include <memory>
 #include <span>
 
-#include "residency/range_allocator.hpp"
+#include "residency/ranges/range_allocator.hpp"
 
 namespace constmem::detail {
 

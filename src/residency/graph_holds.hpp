@@ -9,8 +9,8 @@
 #include <span>
 #include <vector>
 
-#include "residency/copy_cache.hpp"
 #include "residency/device.hpp"
+#include "residency/ranges/copy_cache.hpp"
 
 namespace constmem::detail {
 

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "residency/copy_cache.hpp"
+#include "residency/ranges/copy_cache.hpp"
 #include "residency/staging.hpp"
 #include "tables/image.hpp"
 

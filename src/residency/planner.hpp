@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "residency/global_heap.hpp"
 #include "residency/launch_plan.hpp"
+#include "residency/ranges/global_heap.hpp"
 
 namespace constmem::detail {
 

@@ -20,29 +20,6 @@ add_check(short_soak gpu soak 300000)
 # These look for leaks in the whole card's free memory, which any other process on it changes.
 set_tests_properties(cuda_tests short_soak PROPERTIES RUN_SERIAL ON)
 
-add_test_program(baking_tests gpu SOURCES baking.cu LIBRARIES constmem::cuda)
-target_compile_options(baking_tests PRIVATE $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-fmad=false -ftz=true>)
-constmem_enable_baking(baking_tests baking.cu)
-
-add_test_program(tuned_tests gpu SOURCES tuned.cu LIBRARIES constmem::cuda)
-target_compile_options(tuned_tests PRIVATE $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-fmad=false -Xcompiler=-ffp-contract=off>)
-constmem_enable_baking(tuned_tests)
-# Each of its many launches is waited for, which is slow while another process has the GPU.
-set_tests_properties(tuned_tests PROPERTIES RUN_SERIAL ON)
-
-add_executable(one_long_launch one_long_launch.cu)
-target_include_directories(one_long_launch PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(one_long_launch PRIVATE constmem::cuda)
-constmem_enable_baking(one_long_launch)
-add_check(tuning_across_runs gpu ${CMAKE_CURRENT_SOURCE_DIR}/across-runs.sh $<TARGET_FILE:one_long_launch>)
-
-add_test_program(compiler_tests host SOURCES compilers.cu
-  LIBRARIES constmem_core_objects constmem_cuda_objects constmem_residency_objects)
-set_target_properties(compiler_tests PROPERTIES CUDA_ARCHITECTURES "75-real;90-real")
-constmem_enable_baking(compiler_tests)
-
-add_test_program(jit_tests gpu SOURCES jit.cpp LIBRARIES constmem::cuda ${CMAKE_DL_LIBS})
-
 add_test_program(checked_tests gpu SOURCES checked.cu LIBRARIES constmem::cuda)
 target_compile_definitions(checked_tests PRIVATE CONSTMEM_CHECKED)
 
@@ -53,3 +30,4 @@ add_check(no_driver host ${CMAKE_CURRENT_SOURCE_DIR}/cannot-run.sh $<TARGET_FILE
 add_check(no_device_or_other_gpu gpu ${CMAKE_CURRENT_SOURCE_DIR}/cannot-run.sh $<TARGET_FILE:cannot_run> gpu)
 
 add_subdirectory(linkage)
+add_subdirectory(tuning)

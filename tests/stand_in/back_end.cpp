@@ -138,7 +138,7 @@ TEST_F(cuda_back_end, a_trial_that_the_driver_refuses_runs_in_the_safest_place) 
   EXPECT_EQ(sum, 200);
   const std::vector<placement> all = placements();
   const placement& outcome = all.at(all.at(0).fresh ? 1 : 0);
-  for (auto& c : outcome.candidates) EXPECT_TRUE(outcome.settled);
+  EXPECT_TRUE(outcome.settled);
   EXPECT_THAT(outcome.candidates.at(1).outcome, testing::HasSubstr("launching function"));
 }
 

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "cuda/driver/gpu.hpp"
-#include "residency/global_heap.hpp"
+#include "residency/ranges/global_heap.hpp"
 
 namespace constmem::detail::cuda {
 

@@ -9,7 +9,7 @@
 #include <optional>
 
 #include "cuda/driver/driver.hpp"
-#include "residency/range_allocator.hpp"
+#include "residency/ranges/range_allocator.hpp"
 
 namespace constmem::detail::cuda {
 

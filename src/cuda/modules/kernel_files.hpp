@@ -7,7 +7,7 @@
 
 #include "cuda/compile/lto_source.hpp"
 #include "cuda/driver/driver.hpp"
-#include "residency/range_allocator.hpp"
+#include "residency/ranges/range_allocator.hpp"
 
 namespace constmem::detail::cuda {
 

@@ -1,4 +1,4 @@
-#include "residency/range_allocator.hpp"
+#include "residency/ranges/range_allocator.hpp"
 
 #include <algorithm>
 #include <bit>

@@ -1,4 +1,4 @@
-#include "residency/copy_cache.hpp"
+#include "residency/ranges/copy_cache.hpp"
 
 #include <algorithm>
 #include <iterator>

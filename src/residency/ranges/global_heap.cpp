@@ -1,4 +1,4 @@
-#include "residency/global_heap.hpp"
+#include "residency/ranges/global_heap.hpp"
 
 #include <algorithm>
 

@@ -5,7 +5,7 @@
 #include <list>
 #include <vector>
 
-#include "residency/copy_cache.hpp"
+#include "residency/ranges/copy_cache.hpp"
 
 namespace constmem::detail {
 

@@ -5,7 +5,7 @@
 #include <list>
 #include <vector>
 
-#include "residency/range_allocator.hpp"
+#include "residency/ranges/range_allocator.hpp"
 #include "residency/readers.hpp"
 
 namespace constmem::detail {
