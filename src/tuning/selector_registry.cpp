@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cstdlib>
 
 #include "support/process.hpp"
@@ -13,13 +14,16 @@ namespace detail {
 namespace {
 
 void before_exit() {
-  if (is_forked_child()) return;
+  static std::atomic<bool> has_run{false};
+  if (is_forked_child() || has_run.exchange(true)) return;
   selector_registry::get().save();
   stop_compiling();
 }
 
 // `exit` destroys its own thread's objects before it runs any handler, so this one comes before the
-// drivers and compilers are torn down, however late they registered theirs.
+// drivers and compilers are torn down, however late they registered theirs. The hook of a first
+// launch also comes before the thread's objects that a driver has made by then.
+template <bool AtLoad>
 void hook_this_thread() {
   struct hook {
     ~hook() {
@@ -29,7 +33,7 @@ void hook_this_thread() {
   [[maybe_unused]] thread_local const hook installed;
 }
 
-[[maybe_unused]] const bool hooked_loading_thread = (hook_this_thread(), true);
+[[maybe_unused]] const bool hooked_loading_thread = (hook_this_thread<true>(), true);
 
 }  // namespace
 
@@ -39,7 +43,7 @@ selector_registry& selector_registry::get() {
 }
 
 void selector_registry::add(selector& added) {
-  hook_this_thread();
+  hook_this_thread<false>();
   const std::scoped_lock locked{lock_};
   // For an `exit` from another thread.
   [[maybe_unused]] static const int registered = std::atexit(before_exit);

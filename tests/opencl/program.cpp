@@ -276,6 +276,32 @@ TEST_F(program, stores_nothing_for_options_that_may_name_other_files) {
   }
 }
 
+TEST_F(program, known_arguments_leave_a_kernel_with_barriers_right) {
+  const opencl::program built{context, R"(
+    kernel void run(CONSTMEM_TABLE(int, t), int first, int count, global uint* counts) {
+      if (first < 0) { first = t[0]; count = first % 200 + 1; }
+      bool bad = CONSTMEM_SIZE(t) != count;
+      for (int i = get_local_id(0); i < count && !bad; i += get_local_size(0)) bad = t[i] != first + i;
+      local int any_bad;
+      if (get_local_id(0) == 0) any_bad = 0;
+      barrier(CLK_LOCAL_MEM_FENCE);
+      if (bad) atomic_inc(&any_bad);
+      barrier(CLK_LOCAL_MEM_FENCE);
+      if (get_local_id(0) == 0) { atomic_inc(counts); if (any_bad) atomic_inc(counts + 1); }
+    })"};
+  const cl::Buffer counts = buffer_of<int>({0, 0});
+  const table values{5, 6, 7};
+  const auto run = [&](const auto&... arguments) {
+    opencl::launch(built.kernel("run"), {queue, 32, 32}, arguments..., counts).wait();
+  };
+  run(values, 5, known(3));
+  run(known_extents(values), known(5), known(3));
+  run(known(values), 5, known(3));
+  run(placed<place::shared>(known_extents(values)), 5, known(3));
+  run(placed<place::constant>(known_extents(values)), 5, known(3));
+  EXPECT_THAT(read<int>(counts), ElementsAre(5, 0));
+}
+
 TEST_F(program, is_built_again_when_any_input_changes_and_only_then) {
   const scratch_directory headers;
   const auto result = [&](const std::string& constant, const std::string& define, int value) {

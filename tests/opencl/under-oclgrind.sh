@@ -8,7 +8,7 @@ trap 'rm -f "$log"' EXIT
 status=0
 oclgrind --data-races --num-threads 1 "$@" 2>"$log" || status=$?
 # Its compiler counts the errors of the builds that are meant to fail.
-if grep -v -m 60 -E '^([0-9]+ (error|warning)s? generated\.)?$' "$log"; then
+if grep -v -m 60 -E '^([0-9]+ (error|warning)s?( and [0-9]+ errors?)? generated\.)?$' "$log"; then
   exit 1
 fi
 exit "$status"

@@ -197,6 +197,7 @@ CUresult cuMemsetD8Async(CUdeviceptr target, unsigned char value, size_t bytes, 
 }
 
 CUresult cuStreamCreate(CUstream* stream, unsigned) { return give_handle(stream); }
+CUresult cuStreamDestroy(CUstream) { return CUDA_SUCCESS; }
 CUresult cuStreamGetId(CUstream stream, unsigned long long* id) {
   return give(id, reinterpret_cast<CUdeviceptr>(stream));
 }

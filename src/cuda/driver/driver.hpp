@@ -24,7 +24,7 @@ namespace constmem::detail::cuda {
   X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuPointerGetAttribute) X(cuStreamBeginCapture) \
   X(cuStreamCreate) X(cuStreamEndCapture) X(cuStreamGetId) X(cuStreamIsCapturing) \
   X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuThreadExchangeStreamCaptureMode) \
-  X(cuUserObjectCreate) X(cuUserObjectRelease)
+  X(cuStreamDestroy) X(cuUserObjectCreate) X(cuUserObjectRelease)
 
 // These are null if the driver lacks them, and the library does without.
 #define CONSTMEM_OPTIONAL_DRIVER_FUNCTIONS(X) \

@@ -1,6 +1,7 @@
 // The part of the device interface that deals with graphs.
 
 #include <array>
+#include <memory>
 
 #include "cuda/driver/gpu.hpp"
 
@@ -49,20 +50,24 @@ void gpu::queue_as_one(void* stream, const std::function<void(void*)>& describe)
   constexpr std::string_view doing = "ordering a launch among graphs";
   const relaxed_capture relaxed;
   const std::scoped_lock locked{batch_lock_};
-  if (batch_stream_ == nullptr) {
-    const own_context entered{*this};
-    check(driver().cuStreamCreate(&batch_stream_, CU_STREAM_NON_BLOCKING), doing);
-  }
-  check(driver().cuStreamBeginCapture(batch_stream_, CU_STREAM_CAPTURE_MODE_RELAXED), doing);
+  // A graph for a green context must be captured there. Otherwise the driver interleaves its
+  // commands with another graph's, and a symbol's lock is never returned.
+  const bool is_green = is_green_context();
+  CUstream batch = is_green ? nullptr : batch_stream_;
+  if (batch == nullptr) check(driver().cuStreamCreate(&batch, CU_STREAM_NON_BLOCKING), doing);
+  if (!is_green) batch_stream_ = batch;
+  const std::unique_ptr<CUstream_st, decltype(&cuStreamDestroy)> temporary{
+      is_green ? batch : nullptr, driver().cuStreamDestroy};
+  check(driver().cuStreamBeginCapture(batch, CU_STREAM_CAPTURE_MODE_RELAXED), doing);
   std::exception_ptr failure;
   try {
-    describe(batch_stream_);
+    describe(batch);
   } catch (...) {
     failure = std::current_exception();
   }
   CUgraph graph = nullptr;
   CUgraphExec executable = nullptr;
-  CUresult status = driver().cuStreamEndCapture(batch_stream_, &graph);
+  CUresult status = driver().cuStreamEndCapture(batch, &graph);
   if (!failure && status == CUDA_SUCCESS)
     status = driver().cuGraphInstantiateWithFlags(&executable, graph, 0);
   if (executable != nullptr) {

@@ -42,6 +42,14 @@ constexpr std::string_view candidate_macros = R"(
     const int8 constmem_shape_##name, local ulong16* constmem_to_##name
 #define CONSTMEM_AS_BAKED(T, name) global const void* constmem_unused_##name, const int8 constmem_shape_##name
 #define CONSTMEM_NOTHING(T, name)
+#define CONSTMEM_GIVEN(fact)
+#if defined(__NV_CL_C_VERSION)
+#undef CONSTMEM_GIVEN
+#define CONSTMEM_GIVEN(fact) if (!(fact)) return;
+#elif defined(POCL_DEVICE_ADDRESS_BITS)
+#undef CONSTMEM_GIVEN
+#define CONSTMEM_GIVEN(fact) { const bool constmem_holds = (fact); __builtin_assume(constmem_holds); }
+#endif
 #define CONSTMEM_STAGE(T, name) \
     for (int constmem_i = get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2)); \
          constmem_i < CONSTMEM_SHAPE(name).s7; \
@@ -99,7 +107,8 @@ std::string condition(const fact& known, const std::string& start, const std::st
                      start, known.offset, known.bits);
 }
 
-/// OpenCL C cannot be told a fact, but the compiler learns it from a return that is never taken.
+/// OpenCL C has no standard way to state a fact. NVIDIA's compiler learns it from a return that is
+/// never taken, but PoCL miscompiles a barrier behind one.
 std::string guards(std::span<const parameter> parameters, const candidate& wanted,
                    const described_launch& launch) {
   std::vector<std::string> conditions;
@@ -120,7 +129,7 @@ std::string guards(std::span<const parameter> parameters, const candidate& wante
     }
   }
   std::string text;
-  for (const std::string& each : conditions) text += fmt::format(" if (!({})) return;", each);
+  for (const std::string& each : conditions) text += fmt::format(" CONSTMEM_GIVEN({})", each);
   return text;
 }
 
