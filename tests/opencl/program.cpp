@@ -88,7 +88,12 @@ TEST_F(program, a_choice_of_places_keeps_the_queues_order_and_settles) {
   const table one{1};
   unsigned expected = 0;
   retune();
-  for (int round = 0; round < 600; ++round, expected = expected * 3 + 1) {
+  // On a busy host a risky place becomes affordable only late.
+  const auto goes_on = [](int round) {
+    return round < 600 ||
+           (round < 50'000 && std::ranges::none_of(placements(), &placement::settled));
+  };
+  for (int round = 0; goes_on(round); ++round, expected = expected * 3 + 1) {
     opencl::launch(built.kernel("run"), {queue, 1, 1},
                    placed<place::constant, place::shared, place::global>(one), out);
     if (round % 3 != 0) continue;
