@@ -8,7 +8,7 @@ cd "$(dirname "$0")/.."
 need_test_packages
 
 export CONSTMEM_TEST_LIGHT=1 CONSTMEM_TEST_OPERATIONS=100000
-export TSAN_OPTIONS=halt_on_error=1
+export TSAN_OPTIONS="halt_on_error=1 suppressions=$PWD/tests/stand_in/loader.supp"
 
 # Older sanitizers cannot start under the address randomisation of newer kernels.
 run_tests() { setarch --addr-no-randomize ctest --output-on-failure --parallel "$(nproc)" --test-dir "$@"; }
