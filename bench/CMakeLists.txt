@@ -13,7 +13,7 @@ if(CONSTMEM_OPENCL)
 endif()
 
 if(CONSTMEM_CUDA)
-  set(baking baking.cu choices.cu launches.cu lookups.cu uniform.cu workloads/back_projection.cu
+  set(baking baking.cu choices.cu launches.cu lookups.cu symbols.cu uniform.cu workloads/back_projection.cu
     workloads/convolution.cu workloads/dequantisation.cu workloads/server.cu workloads/transport.cu)
   target_sources(benchmarks PRIVATE ${baking} memory.cu reads.cu ${PROJECT_SOURCE_DIR}/src/residency/ranges/range_allocator.cpp)
   target_include_directories(benchmarks PRIVATE ${PROJECT_SOURCE_DIR}/src)

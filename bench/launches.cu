@@ -182,6 +182,30 @@ void unchanged_launches(const compare& in_turn, std::size_t bytes) {
   in_turn(variants);
 }
 
+void unchanged_binds(const compare& in_turn) {
+  checked_run run{1};
+  int* wrong = run.wrong.get();
+  const table values{promises::run_of(0, fresh_count)};
+  const auto bound = [&](int, int, cudaStream_t stream) {
+    constmem::launch(check_symbol, {blocks, threads, stream}, constmem::bind(symbol, values), 16, 0,
+                     0, wrong);
+  };
+  const variant plain = run.measured("bind", 1000, bound);
+  const auto after_a_graph = [&] {
+    const owned_stream& stream = run.streams.front();
+    captured_graph{stream, [&] { bound(0, 0, stream.get()); }}.replay(stream);
+    stream.finish();
+    plain.measure();  // The driver reports the graph's end a little late.
+    return plain.measure();
+  };
+  in_turn({plain,
+           run.measured("raw", 1000,
+                        [=](int, int, cudaStream_t stream) {
+                          check_symbol<<<blocks, threads, 0, stream>>>(16, 0, 0, wrong);
+                        }),
+           {"after_a_graph", after_a_graph}});
+}
+
 /// The floor for `many_tables`: raw launches that go round the parts of one allocation.
 variant among_pointers(checked_run& run, const std::string& name, int count) {
   std::vector<int> all;
@@ -250,6 +274,7 @@ void many_tables(const compare& in_turn) {
         "unchanged/" + std::to_string(bytes) + " B",
         [=](const compare& in_turn) { unchanged_launches(in_turn, bytes); }, 31);
   }
+  add_case("bind/unchanged", unchanged_binds, 31);
   return add_case("tables/launch", many_tables, 3);
 }();
 

@@ -85,6 +85,9 @@ function(_constmem_add_lto_code target file)
       set_property(TARGET ${name} PROPERTY ${property} "${value}")
     endif()
   endforeach()
+  get_property(launcher TARGET ${target} PROPERTY CUDA_COMPILER_LAUNCHER)
+  set_property(TARGET ${name} PROPERTY CUDA_COMPILER_LAUNCHER
+    sh "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/constmem-without-debug.sh" ${launcher})
   target_compile_definitions(${name} PRIVATE CONSTMEM_LTO_BUILD)
   # Without a first round of optimisation, an mdspan's extents are known too late to unroll.
   if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 13.0)
@@ -108,4 +111,9 @@ function(_constmem_add_lto_code target file)
   set_property(SOURCE "${file}" APPEND PROPERTY COMPILE_DEFINITIONS
     "$<$<BOOL:$<TARGET_PROPERTY:${name}>>:CONSTMEM_LTO_BEGIN=${name}_begin>"
     "$<$<BOOL:$<TARGET_PROPERTY:${name}>>:CONSTMEM_LTO_END=${name}_end>")
+  # Only a toolkit as new as this nvcc can read the code.
+  file(REAL_PATH "${CMAKE_CUDA_COMPILER}" nvcc)
+  cmake_path(GET nvcc PARENT_PATH programs)
+  cmake_path(GET programs PARENT_PATH root)
+  set_property(SOURCE "${file}" APPEND PROPERTY COMPILE_DEFINITIONS "CONSTMEM_NVCC_ROOT=\"${root}\"")
 endfunction()

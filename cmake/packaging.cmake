@@ -3,7 +3,9 @@ include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/constmem)
 install(DIRECTORY include/constmem TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
-install(FILES cmake/constmem-baking.cmake cmake/constmem-embed.cmake DESTINATION ${package_dir})
+install(FILES cmake/constmem-arena.cmake cmake/constmem-baking.cmake cmake/constmem-embed.cmake
+              cmake/constmem-without-debug.sh
+  DESTINATION ${package_dir})
 foreach(part IN ITEMS core cuda opencl)
   if(TARGET constmem_${part})
     install(TARGETS constmem_${part} EXPORT constmem-${part})
@@ -12,7 +14,7 @@ foreach(part IN ITEMS core cuda opencl)
 endforeach()
 
 configure_package_config_file(cmake/constmem-config.cmake.in constmem-config.cmake
-  INSTALL_DESTINATION ${package_dir})
+  INSTALL_DESTINATION ${package_dir} PATH_VARS CMAKE_INSTALL_INCLUDEDIR)
 write_basic_package_version_file(constmem-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/constmem-config.cmake
               ${PROJECT_BINARY_DIR}/constmem-config-version.cmake

@@ -12,6 +12,6 @@ sanitized() {
 }
 sanitized soak 20000
 sanitized outlives_main
-for tests in cuda_tests baking_tests tuned_tests jit_tests module_tests module_tests_rdc; do
+for tests in cuda_tests baking_tests symbol_tests tuned_tests jit_tests module_tests module_tests_rdc; do
   sanitized $tests --gtest_brief=1
 done

@@ -12,7 +12,7 @@ function(constmem_add_objects part)
   target_compile_features(constmem_${part}_objects PUBLIC cxx_std_20)
   target_include_directories(constmem_${part}_objects
     PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(constmem_${part}_objects PUBLIC ${CONSTMEM_FMT} Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_libraries(constmem_${part}_objects PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
   target_compile_options(constmem_${part}_objects PRIVATE -fno-semantic-interposition -fno-plt)
 endfunction()
 
@@ -31,8 +31,6 @@ function(constmem_add_library part)
   target_link_options(constmem_${part} PRIVATE
     LINKER:-z,nodelete LINKER:-Bsymbolic-functions LINKER:--version-script=${exports} LINKER:--no-undefined)
 endfunction()
-
-set(CONSTMEM_FMT fmt::fmt)
 
 constmem_add_objects(core
   support/demangle.cpp support/digest.cpp support/error.cpp support/process.cpp

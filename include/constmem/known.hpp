@@ -4,6 +4,7 @@
 // result is cached.
 
 #include <constmem/detail/launch_description.hpp>
+#include <constmem/detail/value_table.hpp>
 #include <constmem/placed.hpp>
 
 #include <cstddef>
@@ -52,25 +53,24 @@ template <class T>
     static_assert(std::is_trivially_copyable_v<plain> && !std::is_array_v<plain>,
                   "constmem: known takes a trivially copyable value, a table or a record");
     detail::known_value<plain> result{value};
-    // Otherwise equal structs could differ in their padding, and cost a compile each.
-#if __has_builtin(__builtin_clear_padding) && (!defined(__NVCC__) || __CUDACC_VER_MAJOR__ >= 13)
-    if constexpr (std::is_class_v<plain>) __builtin_clear_padding(&result);
-#endif
+    detail::clear_padding(&result);
     return result;
   }
 }
 
-/// Compiles in these members of a record, as in `known<&config::mode>(settings)`.
-template <auto First, auto... Others, class Record, detail::if_table<Record> = 0>
+/// Compiles in these members of a record or a plain struct, as in `known<&config::mode>(settings)`.
+template <auto First, auto... Others, class Record>
 [[nodiscard]] auto known(Record&& record) {
-  static_assert(detail::info_of<Record>.rank == 0 && !detail::info_of<Record>.knows_members,
+  using held = detail::as_table<Record>;
+  static_assert(detail::info_of<held>.rank == 0 && !detail::info_of<held>.knows_members,
                 "constmem: known<&S::member...> takes a record, and names all its members at once");
-  using note = detail::members_note<1 + sizeof...(Others)>;
-  const detail::table_values values = record.snapshot();
-  const auto& value = *reinterpret_cast<const detail::element_of<Record>*>(values.host.data());
-  return detail::annotated_table<Record, note>{
-      std::forward<Record>(record),
-      {{detail::range_of_member(value, First), detail::range_of_member(value, Others)...}}};
+  detail::annotated_table<held, detail::members_note<1 + sizeof...(Others)>> result{
+      held(std::forward<Record>(record)), {}};
+  const detail::table_values values = result.snapshot();
+  const auto& value = *reinterpret_cast<const detail::element_of<held>*>(values.host.data());
+  result.note = {
+      {detail::range_of_member(value, First), detail::range_of_member(value, Others)...}};
+  return result;
 }
 
 /// Compiles in a table's size and extents, or the lengths of a record's vectors. New values cost no

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <constmem/detail/annotated_table.hpp>
+#include <constmem/detail/value_table.hpp>
 
 #include <utility>
 
@@ -18,10 +19,11 @@ struct tuned_note {
 
 /// Lets the library choose the table's place, and compile in whatever of the launch stays the same.
 /// It starts as a plain launch, and compiles in the background. The last bits of a floating-point
-/// result may differ from one launch to the next.
-template <class Table, detail::if_table<Table> = 0>
+/// result may differ from one launch to the next. A plain struct is taken as a record.
+template <class Table>
 [[nodiscard]] auto tuned(Table&& table) {
-  return detail::annotated_table<Table, detail::tuned_note>{std::forward<Table>(table), {}};
+  using held = detail::as_table<Table>;
+  return detail::annotated_table<held, detail::tuned_note>{held(std::forward<Table>(table)), {}};
 }
 
 }  // namespace constmem

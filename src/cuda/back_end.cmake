@@ -3,7 +3,7 @@ find_package(CUDAToolkit 12.4 REQUIRED)
 # NVRTC gets the device headers from the library itself, so that the installed tree can move.
 set(embedded "")
 foreach(header IN ITEMS
-    cuda/device/arena.cuh cuda/device/constant_span.cuh cuda/device/entry.cuh
+    cuda/device/arena.cuh cuda/device/arena_bytes.hpp cuda/device/constant_span.cuh cuda/device/entry.cuh
     cuda/device/fixed_places.cuh cuda/device/linked_places.cuh cuda/device/opening.cuh
     cuda/device/signature.cuh cuda/device/table_descriptor.hpp
     detail/host_device.hpp detail/packed_array.hpp detail/type_summary.hpp
@@ -17,14 +17,14 @@ configure_file(cuda/compile/embedded_headers.cpp.in embedded_headers.cpp @ONLY)
 
 constmem_add_objects(cuda
   cuda/driver/driver.cpp cuda/driver/gpu.cpp cuda/driver/gpu_graphs.cpp cuda/driver/gpu_memory.cpp
-  cuda/driver/shared_library.cpp cuda/driver/trial_timer.cpp
+  cuda/driver/gpu_capture.cpp cuda/driver/shared_library.cpp cuda/driver/trial_timer.cpp
   cuda/modules/context.cpp cuda/modules/files.cpp cuda/modules/globals.cpp
   cuda/modules/kernel_files.cpp cuda/modules/loaded_module.cpp cuda/modules/program_variables.cpp
   cuda/modules/registration.cpp
-  cuda/compile/compilers.cpp cuda/compile/hooks.cpp cuda/compile/jit_source.cpp
+  cuda/compile/hooks.cpp cuda/compile/jit_source.cpp cuda/compile/link_job.cpp
   cuda/compile/lto_source.cpp cuda/compile/machine_code.cpp cuda/compile/nvrtc_flags.cpp
-  cuda/compile/ptx.cpp cuda/compile/ptx_flow.cpp cuda/compile/ptx_variables.cpp
-  cuda/compile/signature.cpp
+  cuda/compile/signature.cpp cuda/compile/toolkit.cpp cuda/compile/toolkit_search.cpp
+  cuda/ptx/flow.cpp cuda/ptx/folding.cpp cuda/ptx/module.cpp cuda/ptx/variables.cpp
   cuda/launch/compiled_kernel.cpp cuda/launch/jit.cpp cuda/launch/kernel.cpp
   cuda/launch/launch.cpp cuda/launch/lease.cpp cuda/launch/parameters.cpp
   ${CMAKE_CURRENT_BINARY_DIR}/embedded_headers.cpp)
@@ -38,9 +38,5 @@ target_compile_definitions(constmem_cuda_objects PRIVATE
 
 target_compile_options(constmem_cuda INTERFACE $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--extended-lambda>)
 
-# With -rdc, all files share one arena. This file defines it, in the target that links device code.
-set(links_device_code "$<OR:$<IN_LIST:$<TARGET_PROPERTY:TYPE>,EXECUTABLE$<SEMICOLON>SHARED_LIBRARY$<SEMICOLON>MODULE_LIBRARY>,$<BOOL:$<TARGET_PROPERTY:CUDA_RESOLVE_DEVICE_SYMBOLS>>>")
-set(wants_arena "$<AND:$<BOOL:$<TARGET_PROPERTY:CUDA_SEPARABLE_COMPILATION>>,${links_device_code}>")
-set(arena constmem/cuda/linked_arena.cu)
-target_sources(constmem_cuda INTERFACE
-  "$<${wants_arena}:$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/${arena}>$<INSTALL_INTERFACE:$<INSTALL_PREFIX>/${CMAKE_INSTALL_INCLUDEDIR}/${arena}>>")
+include(${PROJECT_SOURCE_DIR}/cmake/constmem-arena.cmake)
+_constmem_provide_arena(${PROJECT_SOURCE_DIR}/include)

@@ -36,6 +36,12 @@ class device {
     external,  ///< Recorded, or waited for, at every replay.
   };
 
+  /// Steps that follow each other in a captured graph.
+  struct captured_steps {
+    void* first;
+    void* last;
+  };
+
   virtual ~device() = default;
 
   /// Whether the calling thread may use this device.
@@ -70,6 +76,15 @@ class device {
   /// `describe` queues work on the stream that it is given, as if that were being captured. Then
   /// all of it enters `stream` in one step, or none does.
   virtual void queue_as_one(void* stream, const std::function<void(void*)>& describe) = 0;
+
+  /// The step that the capturing stream's next work would follow; null unless there is just one.
+  virtual void* last_captured(void* stream) = 0;
+  /// If only plain work has been captured since `steps`, moves them behind what `work` captures.
+  /// Otherwise it does nothing, and returns false.
+  virtual bool capture_before(void* stream, const captured_steps& steps,
+                              const std::function<void()>& work) = 0;
+  /// False if the graph may be the body of a conditional node, which can hold no external event.
+  virtual bool capture_takes_events(void* stream) = 0;
 
   /// Keeps `property` until the graph that `stream` is capturing and all its replays are gone.
   virtual void give_to_graph(void* stream, graph_property property) = 0;

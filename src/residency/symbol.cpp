@@ -4,9 +4,143 @@
 
 #include <algorithm>
 #include <array>
-#include <vector>
+#include <cstring>
+
+#include "support/inline_list.hpp"
 
 namespace constmem::detail {
+
+/// A launch that waits at the gate of each of its symbols, copies their values from global memory,
+/// runs, and leaves.
+class symbol::gated_launch {
+ public:
+  gated_launch(const stream_info& stream, std::span<symbol* const> symbols,
+               std::span<const fill> fills, std::span<const claim> sources, const enqueue& kernel)
+      : stream_{stream},
+        symbols_{symbols},
+        fills_{fills},
+        sources_{sources},
+        kernel_{kernel},
+        driver_{symbols.front()->state_.driver()} {
+    for (symbol* each : symbols_) each->open_gate(stream);
+  }
+
+  void queue() {
+    driver_.queue_as_one(stream_.handle, [&](void* target) {
+      enter(target);
+      run(target);
+      leave(target);
+    });
+  }
+
+  void capture() {
+    try {
+      if (!join_the_last()) capture_alone();
+    } catch (...) {
+      driver_.drain(stream_.handle);  // Fails the capture: half of these steps would be unsafe.
+      throw;
+    }
+  }
+
+ private:
+  bool join_the_last() {
+    const std::shared_ptr<captured_exit>& last = symbols_.front()->exit_;
+    const auto is_held = [&](const symbol* each) {
+      return each->last_capture_ == stream_.capture && each->exit_ == last;
+    };
+    return last && last->stream == stream_.handle && std::ranges::all_of(symbols_, is_held) &&
+           driver_.capture_before(stream_.handle, last->steps, [&] { run(stream_.handle); });
+  }
+
+  void capture_alone() {
+    for (symbol* each : symbols_) {
+      if (each->last_capture_ == stream_.capture) {
+        driver_.wait(stream_.handle, each->inside_graph_, device::scope::local);
+      } else {
+        each->capture_takes_events_ = driver_.capture_takes_events(stream_.handle);
+      }
+      each->captured_with_.clear();
+    }
+    has_events_ = symbols_.front()->capture_takes_events_;
+    enter(stream_.handle);
+    run(stream_.handle);
+    const auto left =
+        std::make_shared<captured_exit>(captured_exit{stream_.handle, leave(stream_.handle)});
+    for (symbol* each : symbols_) {
+      driver_.record(each->inside_graph_, stream_.handle, device::scope::local);
+      each->last_capture_ = stream_.capture;
+      each->exit_ = left;
+    }
+  }
+
+  void enter(void* target) {
+    for (const symbol* each : symbols_) {
+      if (has_events_) driver_.wait(target, each->gate_, device::scope::external);
+    }
+    for (const symbol* each : symbols_) driver_.take_lock(target, each->lock_word_);
+  }
+
+  void run(void* target) {
+    for (std::size_t index = 0; const fill& each : fills_) {
+      const address source = sources_[index++].start;
+      contents& captured = each.target->captured_with_;
+      if (each.values->bytes == 0 || (stream_.capturing() && captured.holds(each))) continue;
+      driver_.copy(target, each.target->start_ + each.offset, source, each.values->bytes);
+      if (!stream_.capturing()) continue;
+      captured.erase(each);
+      captured.add(each);
+    }
+    kernel_(target);
+  }
+
+  device::captured_steps leave(void* target) {
+    void* first = nullptr;
+    for (const symbol* each : symbols_) {
+      driver_.return_lock(target, each->lock_word_);
+      if (first == nullptr) first = driver_.last_captured(target);
+    }
+    for (const symbol* each : symbols_) {
+      if (has_events_) driver_.record(each->gate_, target, device::scope::external);
+    }
+    return {first, driver_.last_captured(target)};
+  }
+
+  const stream_info& stream_;
+  std::span<symbol* const> symbols_;
+  std::span<const fill> fills_;
+  std::span<const claim> sources_;
+  const enqueue& kernel_;
+  device& driver_;
+  bool has_events_ = true;
+};
+
+bool symbol::contents::holds(const fill& wanted) {
+  const image* source = wanted.values->host.get();
+  const auto found = std::ranges::find(parts_, wanted.offset, &part::offset);
+  if (source == nullptr || found == parts_.end() || found->bytes.size() != wanted.values->bytes)
+    return false;
+  const std::pair image{source->serial(), source->version()};
+  if (found->image != image &&
+      std::memcmp(found->bytes.data(), source->data(), found->bytes.size()) != 0)
+    return false;
+  found->image = image;
+  return true;
+}
+
+void symbol::contents::erase(const fill& changed) {
+  std::erase_if(parts_, [&](const part& each) {
+    return each.offset < changed.offset + changed.values->bytes &&
+           changed.offset < each.offset + each.bytes.size();
+  });
+}
+
+void symbol::contents::add(const fill& written) {
+  const image* source = written.values->host.get();
+  if (source == nullptr) return;
+  parts_.push_back({written.offset,
+                    {source->serial(), source->version()},
+                    {source->data(), source->data() + written.values->bytes}});
+}
 
 symbol::~symbol() {
   device& driver = state_.driver();
@@ -20,10 +154,13 @@ void symbol::launch(const stream_info& stream, std::span<fill> fills, std::span<
                     const enqueue& kernel) {
   // In order of address, so that two launches never wait for each other.
   std::ranges::sort(fills, {}, &fill::target);
+  inline_list<symbol*, max_tables> symbols;
   std::array<std::unique_lock<std::mutex>, max_tables> turns;
   bool is_gated = stream.capturing();
-  for (std::size_t index = 0; const fill& each : fills) {
-    turns[index++] = std::unique_lock{each.target->turn_};
+  for (const fill& each : fills) {
+    if (!symbols.items().empty() && symbols.items().back() == each.target) continue;
+    turns[symbols.items().size()] = std::unique_lock{each.target->turn_};
+    symbols.add(each.target);
     is_gated = is_gated || !each.target->graphs_.expired();
   }
 
@@ -33,71 +170,32 @@ void symbol::launch(const stream_info& stream, std::span<fill> fills, std::span<
                          [](const fill& each) { return claim{each.values}; });
   reservation reserved{fills.front().target->state_, stream,
                        is_gated ? claims : claims.first(claims.size() - fills.size())};
-  if (stream.capturing()) return launch_through_gates(stream, fills, sources, kernel);
+  if (stream.capturing())
+    return gated_launch{stream, symbols.items(), fills, sources, kernel}.capture();
 
-  for (const fill& each : fills) each.target->readers_.prepare_note();
+  for (symbol* each : symbols.items()) each->readers_.prepare_note();
   std::exception_ptr failure;
   try {
-    is_gated ? launch_through_gates(stream, fills, sources, kernel)
-             : launch_in_order(stream, fills, reserved, kernel);
+    if (is_gated) {
+      gated_launch{stream, symbols.items(), fills, sources, kernel}.queue();
+    } else {
+      for (const fill& each : fills) each.target->fill_in_order(stream, reserved, each);
+      kernel(stream.handle);
+    }
   } catch (...) {
     failure = std::current_exception();  // An upload may have been queued, and needs the fence.
   }
   const fence finished = reserved.finish();
-  for (const fill& each : fills)
-    each.target->readers_.note(finished.line, finished.number, every_bank);
+  for (symbol* each : symbols.items())
+    each->readers_.note(finished.line, finished.number, every_bank);
   if (failure) std::rethrow_exception(failure);
 }
 
-void symbol::launch_in_order(const stream_info& stream, std::span<const fill> fills,
-                             reservation& reserved, const enqueue& kernel) {
-  for (const fill& each : fills) each.target->fill_in_order(stream, reserved, *each.values);
-  kernel(stream.handle);
-}
-
-void symbol::launch_through_gates(const stream_info& stream, std::span<const fill> fills,
-                                  std::span<const claim> sources, const enqueue& kernel) {
-  using scope = device::scope;
-  device& driver = fills.front().target->state_.driver();
-  const auto queue_steps = [&](void* target) {
-    for (const fill& each : fills) driver.wait(target, each.target->gate_, scope::external);
-    for (std::size_t index = 0; const auto [bound, values] : fills) {
-      driver.take_lock(target, bound->lock_word_);
-      if (values->bytes > 0)
-        driver.copy(target, bound->start_, sources[index].start, values->bytes);
-      ++index;
-    }
-    kernel(target);
-    for (const fill& each : fills) driver.return_lock(target, each.target->lock_word_);
-    for (const fill& each : fills) driver.record(each.target->gate_, target, scope::external);
-  };
-  for (const fill& each : fills) each.target->open_gate(stream);
-  if (!stream.capturing()) return driver.queue_as_one(stream.handle, queue_steps);
-
-  try {
-    for (const fill& each : fills) {
-      if (each.target->last_capture_ != stream.capture) continue;
-      driver.wait(stream.handle, each.target->inside_graph_, scope::local);
-    }
-    queue_steps(stream.handle);
-    for (const fill& each : fills) {
-      driver.record(each.target->inside_graph_, stream.handle, scope::local);
-      each.target->last_capture_ = stream.capture;
-    }
-  } catch (...) {
-    driver.drain(stream.handle);  // Fails the capture: half of these steps would be unsafe.
-    throw;
-  }
-}
-
-void symbol::fill_in_order(const stream_info& stream, reservation& reserved,
-                           const table_values& values) {
-  if (values.bytes == 0) return;
+void symbol::fill_in_order(const stream_info& stream, reservation& reserved, const fill& wanted) {
+  if (wanted.values->bytes == 0) return;
   const std::shared_ptr<timeline>& line = reserved.line();
   observer own{line.get()};
-  const image* source = values.host.get();
-  if (source != nullptr && source->serial() == image_serial_ &&
-      source->version() == image_version_) {
+  if (filled_with_.holds(wanted)) {
     if (own.must_wait(filled_)) state_.wait(stream.handle, filled_);
     return;
   }
@@ -105,12 +203,11 @@ void symbol::fill_in_order(const stream_info& stream, reservation& reserved,
   readers_.collect_blockers(own, earlier);
   for (const fence& each : earlier) state_.wait(stream.handle, each);
   readers_.forget(every_bank);
-  image_serial_ = 0;
-  reserved.write(start_, values);
-  if (source == nullptr) return;
+  filled_with_.erase(wanted);
+  reserved.write(start_ + wanted.offset, *wanted.values);
+  if (wanted.values->host.get() == nullptr) return;
   filled_ = {line, line->record(stream.handle)};
-  image_serial_ = source->serial();
-  image_version_ = source->version();
+  filled_with_.add(wanted);
 }
 
 void symbol::open_gate(const stream_info& stream) {
@@ -123,7 +220,7 @@ void symbol::open_gate(const stream_info& stream) {
     for (const fence& each : earlier)
       state_.wait(stream.capturing() ? device::now : stream.handle, each);
   }
-  image_serial_ = 0;
+  filled_with_.clear();
   if (gate_ == nullptr) {
     if (inside_graph_ == nullptr) inside_graph_ = driver.create_event();
     constexpr std::array<std::byte, unit_bytes> zeros{};

@@ -99,7 +99,7 @@ class fact_list {
     if (given.type.is_known && given.type.type.kind != type_kind::pointer) {
       add(index, about::value, {0, given.bytes});
     }
-    if (given.type.kind != argument_kind::table) return;
+    if (!given.type.has_table()) return;
     if (is_baked) return add(index, about::digest, {0, sizeof(digest)});
     if (given.type.table.knows_extents) add_extents(index, launch_.tables[given.table]);
     if (!given.type.table.knows_members) return;
@@ -167,11 +167,13 @@ digest candidate::key() const {
 
 std::string candidate::source(const described_launch& launch) const {
   std::vector<std::string> each_argument;
+  int symbols = 0;
   for (std::size_t index = 0; index < launch.arguments.size(); ++index) {
     const argument& given = launch.arguments[index];
-    if (given.type.kind == argument_kind::function || given.type.kind == argument_kind::symbol)
-      break;
-    std::string text = fmt::format("_{}", index + 1);
+    if (given.type.kind == argument_kind::function) continue;
+    const bool is_bound = given.type.table.is_bound;
+    symbols += is_bound ? 1 : 0;
+    std::string text = is_bound ? fmt::format("values_{}", symbols) : fmt::format("_{}", index + 1);
     std::size_t known_bytes = 0;
     for (const fact& each : facts_about(index, about::value)) known_bytes += each.bytes;
     if (known_bytes > 0 && known_bytes == given.bytes) text = fmt::format("known({})", text);
@@ -179,12 +181,14 @@ std::string candidate::source(const described_launch& launch) const {
       const place where = places[given.table];
       const std::string members =
           byte_ranges(facts_about(index, about::contents), given.type.type.bytes);
-      if (where != place::baked && knows(index, about::shape))
+      if (where != place::baked && !is_bound && knows(index, about::shape))
         text = fmt::format("known_extents({})", text);
       if (where != place::baked && !members.empty()) {
         text = fmt::format("known</* the members at bytes {} */>({})", members, text);
       }
-      if (where != place::global) text = fmt::format("placed<place::{}>({})", name_of(where), text);
+      if (where != (is_bound ? place::constant : place::global))
+        text = fmt::format("placed<place::{}>({})", name_of(where), text);
+      if (is_bound) text = fmt::format("bind(symbol_{}, {})", symbols, text);
     }
     each_argument.push_back(std::move(text));
   }
@@ -202,8 +206,8 @@ std::vector<fact> facts_of(const described_launch& launch) {
   for (std::size_t index = 0; index < launch.arguments.size(); ++index) {
     const argument& given = launch.arguments[index];
     const argument_type& type = given.type;
-    all.add_as_asked(index, false);
-    if (type.kind == argument_kind::table) {
+    all.add_as_asked(index, type.has_table() && type.table.untuned() == bit_of(place::baked));
+    if (type.has_table()) {
       const table_values& table = launch.tables[given.table];
       all.add_extents(index, table);
       if (contains(type.table.allowed(), place::baked) && table.bytes <= max_baked_bytes)

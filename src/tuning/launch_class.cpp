@@ -67,6 +67,14 @@ launch_class::step launch_class::next(const rules& given, launcher& back_end,
   return chosen;
 }
 
+launch_class::step launch_class::leader_for(const described_launch& launch) const {
+  const std::size_t leader = trials_.leader();
+  const auto holds = [&](const fact& each) { return each.holds(launch); };
+  if (!is_ready(leader) || !std::ranges::all_of(options_[leader].what.facts, holds))
+    return {action::run};
+  return {action::run, leader, round_, options_[leader].code};
+}
+
 void launch_class::set_job(std::size_t index, std::shared_ptr<compile_job> job) {
   if (building_ == index) job_ = std::move(job);
 }

@@ -52,6 +52,9 @@ class launch_class {
   step next(const rules& given, launcher& back_end, const described_launch& launch,
             std::span<const std::size_t> refused, int& builds_left);
 
+  /// What would run this launch if it were not a trial. It changes nothing.
+  [[nodiscard]] step leader_for(const described_launch& launch) const;
+
   [[nodiscard]] const candidate& candidate_of(std::size_t index) const {
     return options_[index].what;
   }

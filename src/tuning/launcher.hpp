@@ -46,6 +46,8 @@ class CONSTMEM_API launcher {
   /// Code that has been neither fetched nor compiled. The candidate's facts hold for this launch.
   virtual std::shared_ptr<kernel_code> start(const candidate& wanted) = 0;
 
+  /// For `prepare`: this is what the launch would run.
+  virtual void note_prepared(kernel_code& /*code*/) {}
   /// If it throws, nothing of the kernel was queued.
   virtual void run(kernel_code& code) = 0;
   [[nodiscard]] virtual bool can_time() = 0;

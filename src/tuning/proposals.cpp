@@ -59,7 +59,8 @@ class proposer {
     for (std::size_t other = 0; other < launch_.tables.size(); ++other) {
       if (other != given.table && places[other] == where) taken += launch_.tables[other].bytes;
     }
-    if (taken > room_in(where)) return false;
+    const bool is_own_symbol = given.type.table.is_bound && where == place::constant;
+    if (taken > room_in(where) && !is_own_symbol) return false;
     places[given.table] = where;
     return true;
   }
@@ -105,7 +106,7 @@ std::optional<candidate> in_parameters(candidate asked, const described_launch& 
   for (const argument& each : launch.arguments) {
     const table_info& table = each.type.table;
     if (!(table.knows_extents || table.knows_members) || table.places != 0 ||
-        table.source != origin::host)
+        table.source != origin::host || table.is_bound)
       continue;
     const std::size_t more = launch.tables[each.table].bytes;
     if (more == 0 || bytes + more > most_known_parameter_bytes) continue;

@@ -87,12 +87,13 @@ selector::selector(subject about, const described_launch& first, disk_cache& mem
       memory_{memory} {
   std::vector<place_set> tables;
   for (const argument& each : first.arguments) {
-    has_known_part_ = has_known_part_ || each.type.has_known_part();
     const table_info& table = each.type.table;
+    has_known_part_ =
+        has_known_part_ || each.type.has_known_part() || table.untuned() == bit_of(place::baked);
     stored_key_ = stored_key_.with(
         table.places << 4 | unsigned{table.is_tuned} << 3 | unsigned{table.knows_extents} << 2 |
         unsigned{table.knows_members} << 1 | unsigned{each.type.is_known});
-    if (each.type.kind != argument_kind::table) continue;
+    if (!each.type.has_table()) continue;
     rules_.is_tuned = rules_.is_tuned || table.is_tuned;
     tables.push_back(table.untuned() & about_.usable);
     if (!has_choice_) shown_table_ = each.table;
@@ -120,8 +121,8 @@ selector::~selector() {
 void selector::launch(launcher& back_end, const described_launch& launch) {
   if (!has_choice_) {
     const std::shared_ptr<kernel_code> code = only_code(back_end, launch);
-    if (launch.mode != launch_mode::prepare) back_end.run(*code);
-    return;
+    return launch.mode == launch_mode::prepare ? back_end.note_prepared(*code)
+                                               : back_end.run(*code);
   }
   if (launch.mode == launch_mode::prepare) return prepare(back_end, launch);
   if (const std::optional<place> pinned = settings::get().pinned_place) {
@@ -165,12 +166,16 @@ void selector::save() noexcept {
   }
 }
 
+std::uint64_t selector::key_of(const described_launch& launch, bool is_fresh) const {
+  const std::uint64_t key = mix(class_key(launch, rules_.is_tuned), std::uint64_t{is_fresh});
+  if (!rules_.is_tuned || !has_known_part_) return key;
+  return key ^ candidate::as_asked(rules_.plans.front(), launch).key().low;
+}
+
 // The selection loop. Returns whether `tune` is done.
 bool selector::launch_once(launcher& back_end, const described_launch& launch) {
   const bool is_fresh = !rules_.is_tuned && has_new_values(launch);
-  std::uint64_t key = mix(class_key(launch, rules_.is_tuned), std::uint64_t{is_fresh});
-  if (rules_.is_tuned && has_known_part_)
-    key ^= candidate::as_asked(rules_.plans.front(), launch).key().low;
+  const std::uint64_t key = key_of(launch, is_fresh);
 
   struct refusal {
     std::string reason;
@@ -264,6 +269,14 @@ void selector::prepare(launcher& back_end, const described_launch& launch) {
       if (&places == &rules_.plans.front()) throw;
     }
   }
+  const std::uint64_t key = key_of(launch, false);
+  std::unique_lock locked{lock_};
+  const auto kind = classes_.find(key);
+  const step leader = kind == classes_.end() ? step{action::run} : kind->second->leader_for(launch);
+  locked.unlock();
+  back_end.note_prepared(
+      leader.code ? *leader.code
+                  : *back_end.get(candidate::as_asked(rules_.plans[leader.option], launch)));
 }
 
 // Whatever goes wrong here costs the candidate, and never the launch.

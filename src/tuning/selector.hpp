@@ -58,6 +58,7 @@ class CONSTMEM_API selector {
     std::unique_ptr<stopwatch> timer;
   };
 
+  [[nodiscard]] std::uint64_t key_of(const described_launch& launch, bool is_fresh) const;
   bool launch_once(launcher& back_end, const described_launch& launch);
   std::shared_ptr<kernel_code> only_code(launcher& back_end, const described_launch& launch);
   void launch_pinned(launcher& back_end, const described_launch& launch, place pinned);

@@ -293,6 +293,26 @@ TEST_F(residency, a_launch_that_only_binds_an_unchanged_symbol_costs_one_event) 
   EXPECT_EQ(device.records(), before + 1);
 }
 
+TEST_F(residency, launches_in_a_row_of_one_capture_pass_a_symbols_gate_together) {
+  const auto steps_with = [&](int launches) {
+    const stream_info captured = device.begin_capture(first);
+    for (int each = 0; each < launches; ++each)
+      launch(captured, {}, 0, {words{pattern(kib, each < 20 ? 1 : 2)}.snapshot()});
+    const auto graph = device.end_capture(captured);
+    for (const stream_info& each : {first, second}) device.replay(graph, each);
+    launch(second, {}, 0, {words{pattern(kib, 3)}.snapshot()});
+    return simulated_device::steps_of(*graph);
+  };
+  // A kernel is two steps here. The others are two copies, the lock's two and the gate's two.
+  EXPECT_LE(steps_with(32), 2U * 32 + 6);
+  EXPECT_TRUE(device.settle(&second));
+}
+
+TEST_F(residency, equal_values_are_not_uploaded_to_a_symbol_again) {
+  for (int each = 0; each < 3; ++each) launch(first, {}, 0, {words{pattern(kib, 1)}.snapshot()});
+  EXPECT_EQ(state.usage().uploads, 1U);
+}
+
 TEST_F(residency, a_symbol_is_bound_as_before_once_the_graph_that_bound_it_is_gone) {
   const words table{pattern(kib, 1)};
   const stream_info captured = device.begin_capture(first);

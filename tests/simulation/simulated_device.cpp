@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <list>
 
 namespace simulation {
 namespace {
@@ -17,9 +18,10 @@ constexpr std::size_t queue_limit = 256;
 }  // namespace
 
 struct simulated_device::graph {
-  std::vector<std::function<void(queue&)>> nodes;
+  std::list<std::function<void(queue&)>> nodes;
   std::vector<constmem::detail::graph_property> properties;
   bool failed = false;
+  const void* last_lock = nullptr;
 };
 
 struct simulated_device::stream {
@@ -197,6 +199,8 @@ void simulated_device::take_lock(void* target, address word) {
     into.emplace_back(
         [this, word] { return std::exchange(*resolve(word, 1), std::byte{1}) == std::byte{0}; });
   });
+  if (const auto& capture = static_cast<stream*>(target)->capture)
+    capture->last_lock = &capture->nodes.back();
 }
 
 void simulated_device::return_lock(void* target, address word) {
@@ -267,6 +271,34 @@ void simulated_device::queue_as_one(void* target, const std::function<void(void*
   const call entered{*this};
   replay(batch.capture, {target});
 }
+
+void* simulated_device::last_captured(void* target) {
+  const call entered{*this};
+  return &static_cast<stream*>(target)->capture->nodes.back();
+}
+
+bool simulated_device::capture_before(void* target, const captured_steps& steps,
+                                      const std::function<void()>& work) {
+  maybe_fail();
+  graph& captured = *static_cast<stream*>(target)->capture;
+  const auto find = [&](auto from, const void* step) {
+    return std::find_if(from, captured.nodes.end(), [&](auto& each) { return &each == step; });
+  };
+  const auto first = find(captured.nodes.begin(), steps.first);
+  if (find(first, captured.last_lock) != captured.nodes.end()) return false;
+  work();
+  captured.nodes.splice(captured.nodes.end(), captured.nodes, first,
+                        std::next(find(first, steps.last)));
+  return true;
+}
+
+bool simulated_device::capture_takes_events(void* /*target*/) {
+  maybe_fail();
+  const call entered{*this};
+  return random_() % 4 != 0;
+}
+
+std::size_t simulated_device::steps_of(const graph& work) { return work.nodes.size(); }
 
 void simulated_device::give_to_graph(void* target, constmem::detail::graph_property property) {
   maybe_fail();

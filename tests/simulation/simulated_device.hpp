@@ -50,6 +50,8 @@ class simulated_device final : public constmem::detail::device {
   std::shared_ptr<graph> end_capture(const stream_info& captured);
   void replay(const std::shared_ptr<graph>& work, const stream_info& target);
 
+  static std::size_t steps_of(const graph& work);
+
   /// Runs all that is not held. Says whether the stream is then empty.
   bool settle(const stream_info* watched = nullptr);
 
@@ -87,6 +89,10 @@ class simulated_device final : public constmem::detail::device {
   void free(address start) noexcept override;
   std::byte* allocate_pinned(std::size_t bytes) override;
   void queue_as_one(void* target, const std::function<void(void*)>& describe) override;
+  void* last_captured(void* target) override;
+  bool capture_before(void* target, const captured_steps& steps,
+                      const std::function<void()>& work) override;
+  bool capture_takes_events(void* target) override;
   void give_to_graph(void* target, constmem::detail::graph_property property) override;
 
  private:

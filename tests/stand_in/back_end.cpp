@@ -30,7 +30,9 @@ const stand_in::kernel read_first{"read_first", [](void** parameters, unsigned) 
                                   }};
 
 template <class Table>
-void submit(const compiled_kernel& kernel, const Table& values) {
+void submit(compiled_kernel kernel, const Table& values) {
+  static constexpr argument_type type = type_of<Table>();
+  kernel.types = &type;
   argument_list<1, 1> list;
   list.add_table(type_of<Table>(), values);
   launch_compiled(kernel, {1, 1}, list.describe(launch_mode::launch));
@@ -42,7 +44,7 @@ table<int> table_of(int value, std::size_t bytes) {
 
 int launch_and_read(const table<int>& values) {
   const void* stub = &read_first;
-  submit({&stub, as_pointer, false}, values);
+  submit({&stub, as_pointer, nullptr, false}, values);
   return last_read;
 }
 
@@ -117,7 +119,7 @@ TEST_F(cuda_back_end, a_refused_launch_names_the_kernel_and_the_next_is_right) {
                                         [](void**, unsigned) { return CUDA_ERROR_INVALID_VALUE; }};
   const table values{9};
   const void* stub = &refused;
-  EXPECT_THAT([&] { submit({&stub, as_pointer, false}, values); },
+  EXPECT_THAT([&] { submit({&stub, as_pointer, nullptr, false}, values); },
               fails_with("launching refused_kernel", "refused"));
   EXPECT_EQ(launch_and_read(values), 9);
 }
@@ -134,7 +136,7 @@ TEST_F(cuda_back_end, a_trial_that_the_driver_refuses_runs_in_the_safest_place) 
   const std::array<const void*, 3> stubs{&entry, &entry, &entry};
   const table values{1};
   for (int round = 0; round < 200; ++round)
-    submit({stubs.data(), as_pointer, true}, placed<place::global, place::shared>(values));
+    submit({stubs.data(), as_pointer, nullptr, true}, placed<place::global, place::shared>(values));
   EXPECT_EQ(sum, 200);
   const std::vector<placement> all = placements();
   const placement& outcome = all.at(all.at(0).fresh ? 1 : 0);

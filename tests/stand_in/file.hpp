@@ -32,7 +32,7 @@ const constmem::detail::file_registration this_file{
        *address = const_cast<void*>(symbol);
        return after_the_loader();
      },
-     [](cudaError_t) { return "a stand-in's error"; }, false, nullptr, nullptr}};
+     [](cudaError_t) { return "a stand-in's error"; }, false, nullptr, nullptr, 0, ""}};
 
 constmem::detail::global_location numbers{};
 const constmem::detail::global_registration numbers_registration{"numbers", &numbers};

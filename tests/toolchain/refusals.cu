@@ -29,6 +29,11 @@ __device__ void look_up(const outer& record, cuda::std::span<const float> values
   *out = part.values[0] + values[0];
 }
 
+template <class T>
+__global__ void copies(cuda::std::span<const T> values, T* out) {
+  *out = values[0];
+}
+
 void run(const constmem::record<outer>& record, float* out) {
 #ifdef REFUSED_ELEMENT
   const constmem::table values{1.0};
@@ -36,6 +41,9 @@ void run(const constmem::record<outer>& record, float* out) {
   const constmem::table values{1.0F};
 #endif
   constmem::launch<look_up>({1, 1}, constmem::record{record.value()}, values, out);
+#ifdef REFUSED_DEDUCED
+  constmem::launch(copies, {1, 1}, values, out);
+#endif
 #ifdef REFUSED_TUNED
   constmem::launch<look_up>({1, 1}, record, tuned(values), out);
 #endif

@@ -25,7 +25,8 @@ class CONSTMEM_API kernel {
  public:
   using launches_itself = void;
 
-  void submit(const launch_config& config, const detail::launch_description& launch) const;
+  kernel_function submit(const launch_config& config,
+                         const detail::launch_description& launch) const;
 
  private:
   friend class program;
@@ -60,12 +61,11 @@ namespace detail {
 
 /// The host cannot see the parameters of run-time source, so the library converts and checks.
 template <class List, class Argument>
-void add_as_is(List& list, const Argument& argument) {
-  static_assert(!is_bound<Argument>, "constmem: run-time source has no symbol that bind can name");
+void add_as_is([[maybe_unused]] List& list, [[maybe_unused]] const Argument& argument) {
   if constexpr (is_table<Argument>) {
     static_assert(is_for_cuda<Argument>());
     list.add_table(type_of<Argument>(), argument);
-  } else {
+  } else if constexpr (!is_bound<Argument>) {
     using value = value_type_of<Argument>;
     static_assert(std::is_trivially_copyable_v<value> && !std::is_array_v<value>,
                   "constmem: an ordinary argument is copied as bytes; make this one a table");
@@ -75,11 +75,13 @@ void add_as_is(List& list, const Argument& argument) {
 }
 
 template <class... Arguments>
-void submit_source(launch_mode mode, const jit::kernel& kernel, const launch_config& config,
-                   const Arguments&... arguments) {
-  argument_list<sizeof...(Arguments), count_tables<Arguments...>()> list;
+kernel_function submit_source(launch_mode mode, const jit::kernel& kernel,
+                              const launch_config& config, const Arguments&... arguments) {
+  argument_list<sizeof...(Arguments), count_tables<Arguments...>() + count_symbols<Arguments...>()>
+      list;
   (add_as_is(list, arguments), ...);
-  kernel.submit(config, list.describe(mode));
+  (add_if_bound(list, arguments), ...);
+  return kernel.submit(config, list.describe(mode));
 }
 
 }  // namespace detail
@@ -89,11 +91,12 @@ void launch(const jit::kernel& kernel, const launch_config& config, const Argume
   detail::submit_source(detail::launch_mode::launch, kernel, config, arguments...);
 }
 
-/// Compiles and loads all that the same `launch` would wait for, and launches nothing.
+/// Compiles and loads all that the same `launch` would wait for, and returns the function that it
+/// would run.
 template <class... Arguments>
-void prepare(const jit::kernel& kernel, const launch_config& config,
-             const Arguments&... arguments) {
-  detail::submit_source(detail::launch_mode::prepare, kernel, config, arguments...);
+kernel_function prepare(const jit::kernel& kernel, const launch_config& config,
+                        const Arguments&... arguments) {
+  return detail::submit_source(detail::launch_mode::prepare, kernel, config, arguments...);
 }
 
 /// As `launch`, but repeats it until the choice is made. For kernels that may be run many times.

@@ -7,6 +7,7 @@
 #include <constmem/detail/type_summary.hpp>
 
 #include <cstddef>
+#include <string_view>
 #include <type_traits>
 
 namespace constmem::detail {
@@ -39,13 +40,28 @@ struct argument_type {
   }
 };
 
+constexpr argument_type as_bound(argument_type table) {
+  table.kind = argument_kind::symbol;
+  table.table.is_bound = true;
+  return table;
+}
+
+/// Where `bind` puts a table.
+struct symbol_part {
+  const void* variable = nullptr;  ///< Its host address, unless it has a name.
+  std::string_view name = {};
+  std::size_t variable_bytes = 0;
+  std::size_t offset = 0;
+  bool is_typed = false;  ///< Of a named one: its type must be the table's.
+};
+
 struct argument {
   argument_type type;
-  /// A value's bytes, or a symbol's host address. For a table, the `byte_range`s of its known
-  /// members.
+  /// A value's bytes. For a table, the `byte_range`s of its known members.
   const void* data = nullptr;
   std::size_t bytes = 0;
   std::size_t table = 0;  ///< Its index among the launch's tables.
+  const symbol_part* part = nullptr;
 };
 
 enum class launch_mode : unsigned char {
@@ -99,8 +115,9 @@ constexpr argument_type type_of() {
 template <std::size_t Arguments, std::size_t Tables>
 class argument_list {
  public:
-  void add(const argument_type& type, const void* data, std::size_t bytes) {
-    arguments_[argument_count_++] = {type, data, bytes, table_count_};
+  void add(const argument_type& type, const void* data, std::size_t bytes,
+           const symbol_part* part = nullptr) {
+    arguments_[argument_count_++] = {type, data, bytes, table_count_, part};
   }
 
   template <class Table>

@@ -74,18 +74,22 @@ struct table_info {
   bool knows_extents = false;
   bool knows_members = false;
   bool is_tuned = false;
+  bool is_bound = false;  ///< To a `__constant__` variable, which is then its `place::constant`.
 
   /// Where it may lie.
   [[nodiscard]] constexpr place_set allowed() const {
     if (places != 0) return places;
-    if (!is_tuned) return bit_of(place::global);
-    return set_of<place::constant, place::shared, place::global> |
-           (source == origin::host ? set_of<place::parameter, place::baked> : 0);
+    if (!is_tuned) return bit_of(is_bound ? place::constant : place::global);
+    const place_set all = set_of<place::constant, place::shared, place::global> |
+                          (source == origin::host ? set_of<place::parameter, place::baked> : 0);
+    return is_bound ? all & ~set_of<place::parameter, place::shared> : all;
   }
 
   /// Where it may lie before anything is compiled in the background.
   [[nodiscard]] constexpr place_set untuned() const {
-    return is_tuned ? bit_of(safest(allowed())) : allowed();
+    if (!is_tuned) return allowed();
+    return bit_of(is_bound && contains(allowed(), place::constant) ? place::constant
+                                                                   : safest(allowed()));
   }
 };
 

@@ -183,7 +183,7 @@ std::vector<std::size_t> records_to_copy(const candidate& wanted, const describe
   std::vector<std::size_t> found;
   for (std::size_t index = 0; index < launch.arguments.size(); ++index) {
     const argument& given = launch.arguments[index];
-    if (wanted.facts_about(index, about::contents).empty() ||
+    if (given.type.table.is_bound || wanted.facts_about(index, about::contents).empty() ||
         wanted.places[given.table] == place::baked)
       continue;
     const table_values& record = launch.tables[given.table];

@@ -12,7 +12,7 @@
 #include "cache/disk_cache.hpp"
 #include "cache/source_digest.hpp"
 #include "cuda/compile/nvrtc_flags.hpp"
-#include "cuda/compile/ptx_variables.hpp"
+#include "cuda/ptx/variables.hpp"
 #include "support/trace.hpp"
 
 namespace constmem::detail::cuda {
@@ -21,6 +21,7 @@ namespace {
 constexpr std::size_t npos = std::string_view::npos;
 
 constexpr std::string_view plain_prelude = R"(#include <constmem/cuda/device/signature.cuh>
+#define CONSTMEM_CONSTANT __constant__
 #if __cplusplus >= 201703L
 #include <constmem/cuda/device/constant_span.cuh>
 #include <constmem/device_ptr.hpp>
@@ -33,6 +34,7 @@ constexpr std::string_view plain_prelude = R"(#include <constmem/cuda/device/sig
 constexpr std::string_view entry_prelude = R"(#include <constmem/cuda/device/entry.cuh>
 #include <constmem/device_ptr.hpp>
 #include <constmem/string.hpp>
+#define CONSTMEM_CONSTANT __constant__
 #undef __global__
 #define __global__ __device__ __forceinline__
 #undef __launch_bounds__
@@ -106,7 +108,10 @@ void check_tensor_maps(const jit_call& call) {
 }  // namespace
 
 jit_source::jit_source(std::string_view text, jit::options options, std::string file_name)
-    : text_{plain_source(text)}, options_{std::move(options)}, file_name_{std::move(file_name)} {
+    : text_{plain_source(text)},
+      options_{std::move(options)},
+      file_name_{std::move(file_name)},
+      tools_{&toolkit::in(options_.toolkit)} {
   for (jit::header& each : options_.headers) each.source = plain_source(each.source);
   static std::atomic<std::uint64_t> uncacheable{0};
   const std::optional<digest> known = read_identity();
@@ -131,23 +136,36 @@ auto jit_source::cached(const digest& key, Build build) const {
       disk_cache::shared().load_or_build(key, [&] { return to_bytes(traced()); }));
 }
 
-jit_function_code jit_source::compile_plain(const std::string& name, int architecture) const {
-  return cached(identity_.with("plain").with(name).with(architecture), [&] {
+jit_function_code jit_source::compile_plain(const std::string& name, int architecture,
+                                            const std::vector<std::string>& symbols) const {
+  digest key = identity_.with("plain").with(name).with(architecture);
+  for (const std::string& each : symbols) key = key.with(each);
+  return cached(key, [&] {
+    std::vector<std::string> names{signature_expression(name)};
+    if (!symbols.empty()) names.push_back(symbols_expression(symbols));
+    const std::ptrdiff_t first_symbol = std::ssize(names);
+    for (const std::string& each : symbols) names.push_back('&' + each);
+    const std::ptrdiff_t first_kernel = std::ssize(names);
     compiled result;
     try {
-      result = compile_with(plain_prelude, {signature_expression(name), name}, architecture);
+      names.push_back(name);
+      result = compile_with(plain_prelude, names, architecture);
     } catch (const build_error& failure) {
       // NVRTC will not name a `__device__` function.
       if (std::string_view{failure.what()}.find("Name expression cannot form") == npos) throw;
-      result = compile_with(plain_prelude, {signature_expression(name)}, architecture);
+      names.pop_back();
+      result = compile_with(plain_prelude, names, architecture);
     }
     const ptx_module code{result.ptx};
-    jit_function_code function{parse_signature(result.entries.front()),
-                               {result.code, {result.entries.begin() + 1, result.entries.end()}},
+    const auto mangled = result.entries.begin();
+    jit_function_code function{parse_signature(*mangled),
+                               {result.code, {mangled + first_kernel, result.entries.end()}},
                                user_variables(code),
                                {},
                                {},
                                {}};
+    if (!symbols.empty()) function.symbol_types = parse_signature(mangled[1]);
+    function.symbols.assign(mangled + first_symbol, mangled + first_kernel);
     if (const auto* kernel = code.entry(result.entries.back());
         kernel != nullptr && !function.code.entries.empty()) {
       read_directives(kernel->header, function);
@@ -176,7 +194,7 @@ lto_code jit_source::compile_lto(const jit_call& call) const {
   check_tensor_maps(call);
   return cached(key(call).with("LTO"), [&] {
     std::vector<std::string> options{"-dlto", "-rdc=true", "-DCONSTMEM_LTO_BUILD"};
-    if (toolkit_major() >= 13) options.emplace_back("--gen-opt-lto");  // As for files.
+    if (tools_->major() >= 13) options.emplace_back("--gen-opt-lto");  // As for files.
     compiled result =
         compile_with(entry_prelude, {entry_expressions(call).front()}, call.architecture, options);
     return lto_code{link_input::lto,
@@ -198,18 +216,18 @@ compiled jit_source::compile_with(std::string_view prelude, std::vector<std::str
     hidden += fmt::format("#undef {}\n", name);
     restored += fmt::format("#define {}\n\n", definition);
   }
-  nvrtc_job job{
-      .source = fmt::format("{}{}{}#line 1 {}\n{}\n", hidden, prelude, restored,
-                            as_literal(file_name_), text_),
-      .name = file_name_,
-      .headers = options_.headers,
-      .options = flags.for_compiler(architecture, prelude == entry_prelude, !more_options.empty()),
-      .entries = std::move(names)};
+  nvrtc_job job{.source = fmt::format("{}{}{}#line 1 {}\n{}\n", hidden, prelude, restored,
+                                      as_literal(file_name_), text_),
+                .name = file_name_,
+                .headers = options_.headers,
+                .options = flags.for_compiler(tools_->target_for(architecture),
+                                              prelude == entry_prelude, !more_options.empty()),
+                .entries = std::move(names)};
   for (const auto& [name, text] : embedded_headers()) job.headers.push_back({name, text});
   std::ranges::move(more_options, std::back_inserter(job.options));
-  std::ranges::move(toolkit_includes(), std::back_inserter(job.options));
+  for (const std::string& each : tools_->header_folders()) job.options.push_back("-I" + each);
 
-  compiled result = compile(job);
+  compiled result = tools_->compile(job);
   // Otherwise this code would be stored under the key of the file as it was.
   if (cacheable_ && read_identity() != identity_) {
     throw error{"a file that " + file_name_ + " includes has changed; make a new jit::program"};
@@ -228,7 +246,7 @@ machine_code jit_source::edit(const jit_call& call, compiled result,
     if (const auto* entry = code.entry(name)) edits.insert_after(entry->header, directives);
   }
   edited.image =
-      assemble(edits.apply(), call.architecture, nvrtc_flags{options_.flags}.for_linker());
+      tools_->assemble(edits.apply(), call.architecture, nvrtc_flags{options_.flags}.for_linker());
   return edited;
 }
 
@@ -237,7 +255,7 @@ std::optional<digest> jit_source::read_identity() const {
   if (flags.reads_other_files()) return std::nullopt;
   const std::vector<std::filesystem::path> folders = flags.include_folders();
   std::optional<digest> key =
-      with_source(toolchain_identity().with(file_name_), text_, folders, file_name_);
+      with_source(tools_->identity().with(file_name_), text_, folders, file_name_);
   for (const std::string& each : flags.pre_includes()) {
     if (key) key = with_source(*key, fmt::format("#include \"{}\"", each), folders, file_name_);
   }

@@ -23,7 +23,12 @@ struct jit_function_code {
   std::string bounds;                  ///< The kernel's PTX directives for `__launch_bounds__`.
   std::string clusters;                ///< The same for `__cluster_dims__`.
 
-  void transfer(archive& bytes) { bytes(parameters, code, variables, ptx, bounds, clusters); }
+  std::vector<parameter> symbol_types = {};  ///< Of the variables that the launch binds.
+  std::vector<std::string> symbols = {};     ///< Their mangled names.
+
+  void transfer(archive& bytes) {
+    bytes(parameters, code, variables, ptx, bounds, clusters, symbol_types, symbols);
+  }
 };
 
 /// One function of a program, and the arguments that an entry passes to it.
@@ -44,12 +49,14 @@ class jit_source {
   [[nodiscard]] const digest& identity() const { return identity_; }
   /// False if the source includes files that its identity cannot cover.
   [[nodiscard]] bool is_cacheable() const { return cacheable_; }
+  [[nodiscard]] const toolkit& tools() const { return *tools_; }
   /// Covers all that the call's entries depend on.
   [[nodiscard]] digest key(const jit_call& call) const;
 
   // These go through the disk cache.
 
-  [[nodiscard]] jit_function_code compile_plain(const std::string& name, int architecture) const;
+  [[nodiscard]] jit_function_code compile_plain(const std::string& name, int architecture,
+                                                const std::vector<std::string>& symbols = {}) const;
   /// The same kernel for a program whose variables another module already holds.
   [[nodiscard]] machine_code with_shared_variables(const jit_call& call) const;
   /// One entry for each variant of `plan_entry`.
@@ -69,6 +76,7 @@ class jit_source {
   std::string text_;
   jit::options options_;
   std::string file_name_;
+  const toolkit* tools_;
   digest identity_;
   bool cacheable_ = false;
 };

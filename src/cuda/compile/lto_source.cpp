@@ -1,6 +1,5 @@
 #include "cuda/compile/lto_source.hpp"
 
-#include <constmem/cuda/detail/variant_plan.hpp>
 #include <constmem/cuda/device/table_descriptor.hpp>
 #include <constmem/error.hpp>
 #include <constmem/placements.hpp>
@@ -8,31 +7,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cstdlib>
 
 #include "cuda/compile/hooks.hpp"
-#include "cuda/compile/ptx_variables.hpp"
-#include "tuning/launch_layout.hpp"
 
 namespace constmem::detail::cuda {
 namespace {
 
 constexpr std::size_t npos = std::string_view::npos;
-
-/// Exact if the tables' sizes are compiled in; otherwise one of a few sizes.
-std::size_t parameter_bytes_for(const candidate& wanted, const described_launch& launch) {
-  if (!wanted.places.uses(place::parameter)) return 0;
-  const std::size_t exact = lay_out(wanted.places, launch.tables, 0).parameter;
-  for (std::size_t index = 0; const argument& each : launch.arguments) {
-    const bool varies = each.type.has_table() && wanted.places[each.table] == place::parameter &&
-                        !wanted.knows(index, fact::about::shape);
-    if (varies)
-      return *std::ranges::lower_bound(parameter_sizes,
-                                       std::min<std::size_t>(exact, max_parameter_bytes));
-    ++index;
-  }
-  return exact;
-}
 
 /// The entry's last parameter, as its name and the digits of its size.
 std::pair<std::string_view, std::string_view> parameter_block_of(
@@ -99,20 +82,48 @@ void check_fixed_addresses(const ptx_module::function& entry, std::size_t bytes)
   }
 }
 
+/// Null if the code has none of that name. Run-time source gets new private names in each compile.
+const ptx_module::variable* find_variable(const ptx_module& code, const std::string& name) {
+  auto found = std::ranges::find(code.variables, name, &ptx_module::variable::name);
+  if (found == code.variables.end()) {
+    found = std::ranges::find(code.variables, lasting_name(name),
+                              [](const auto& each) { return lasting_name(each.name); });
+  }
+  return found == code.variables.end() ? nullptr : &*found;
+}
+
+void check_bindable(const ptx_module& code, const ptx_module::variable& bound) {
+  const auto points_at_it = [&](const auto& each) { return mentions(each.initial, {bound.name}); };
+  if (bound.is_constant && std::ranges::none_of(code.variables, points_at_it)) return;
+  throw build_error{fmt::format("'{}' cannot be compiled in: {}", users_name(bound.name),
+                                bound.is_constant ? "another variable holds its address"
+                                                  : "it is not a __constant__ variable")};
+}
+
 }  // namespace
 
-// The object names its kernels in plain text, in order to register them.
-std::optional<std::string> lto_code::find_entry(std::string_view object, std::string_view mangled) {
-  constexpr std::string_view entry_prefix = "_ZN8constmem5entryI";
-  const std::string wanted = lasting_name(mangled);
-  for (std::size_t at = object.find(entry_prefix); at != npos;
-       at = object.find(entry_prefix, at + 1)) {
-    const std::size_t start = object.rfind('\0', at) + 1;
-    const std::string_view name = object.substr(start, object.find('\0', at) - start);
-    const bool is_kernel = start == at || name.starts_with("__nv_static_");
-    if (is_kernel && lasting_name(name) == wanted) return std::string{name};
+std::vector<std::string_view> lto_code::names_in(std::string_view object) {
+  std::vector<std::string_view> names;
+  for (std::size_t start = 0, at = 0; at < object.size(); ++at) {
+    if (std::isalnum(static_cast<unsigned char>(object[at])) != 0 || object[at] == '_') continue;
+    if (object[at] == '\0' && at > start) names.push_back(object.substr(start, at - start));
+    start = at + 1;
   }
-  return std::nullopt;
+  return names;
+}
+
+std::optional<std::string> lto_code::find_entry(std::string_view object, std::string_view mangled) {
+  const std::string wanted = lasting_name(mangled);
+  const bool is_private = !compilation_id(mangled).empty();
+  std::optional<std::string> found;
+  for (const std::string_view name : names_in(object)) {
+    // The host's stub of a static kernel has the name that the kernel has without -rdc.
+    const bool has_prefix = name.starts_with("__nv_static_");
+    if (name != mangled && !((is_private || has_prefix) && lasting_name(name) == wanted)) continue;
+    if (has_prefix || !found) found = name;
+    if (has_prefix) break;
+  }
+  return found;
 }
 
 std::vector<std::string> lto_code::floating_point_options(std::string_view object) {
@@ -132,34 +143,16 @@ std::vector<std::string> lto_code::floating_point_options(std::string_view objec
   return options;
 }
 
-link_job::link_job(const candidate& wanted, const described_launch& launch)
-    : hooks{hooks_for(wanted, launch)},
-      copied{records_to_copy(wanted, launch)},
-      copying_hooks{copied.empty() ? "" : hooks_for(wanted, launch, copied)},
-      parameter_bytes{parameter_bytes_for(wanted, launch)},
-      block_threads{wanted.knows_block() ? launch.block[0] * launch.block[1] * launch.block[2] : 0},
-      unrolls{wanted.unrolls} {
-  for (std::size_t index = 0; const argument& each : launch.arguments) {
-    const table_info& table = each.type.table;
-    // A place that the user has named is the user's to vouch for. Baked values lie in global
-    // memory.
-    if (each.type.has_table() && table.places == 0 &&
-        !contains(set_of<place::global, place::baked>, wanted.places[each.table])) {
-      moved.emplace(index, wanted.places[each.table]);
-      is_untimed = !table.is_tuned;
-    }
-    ++index;
-  }
-}
-
-digest link_job::key(const candidate& wanted, const described_launch& launch) {
-  return wanted.key().with(digest{parameter_bytes_for(wanted, launch),
-                                  wanted.places.uses(place::shared) ? launch.shared_bytes : 0});
+lto_source::lto_source(subject about, std::function<lto_code()> make)
+    : about_{std::move(about)}, make_{std::move(make)} {
+  about_.identity = about_.identity.with(about_.architecture);
+  for (const std::string& each : about_.symbols)
+    about_.identity = about_.identity.with(lasting_name(each));
 }
 
 machine_code lto_source::build(const link_job& job) {
   machine_code result = fold(job);
-  result.image = assemble(result.image, architecture_, code().options);
+  result.image = about_.tools->assemble(result.image, about_.architecture, code().options);
   return result;
 }
 
@@ -171,7 +164,8 @@ machine_code lto_source::fold(const link_job& job) {
     result.is_risky = result.is_risky || (use.diverges && where != place::shared);
   }
 
-  const std::string text = link_candidate(job);
+  own_variables own;
+  const std::string text = fold_symbols(job, link_candidate(job), result, own);
   const ptx_module linked{text};
   const ptx_module::function* entry = linked.entry(code().entry);
   if (entry == nullptr) throw build_error{"the LTO code lacks " + code().entry};
@@ -179,10 +173,12 @@ machine_code lto_source::fold(const link_job& job) {
   if (job.is_untimed) check_fixed_addresses(*entry, job.parameter_bytes);
 
   text_edits edits{text};
-  const std::string_view declared_bytes = parameter_block_of(*entry).second;
-  const std::size_t block_bytes = std::clamp<std::size_t>(job.parameter_bytes, unit_bytes,
-                                                          std::stoul(std::string{declared_bytes}));
-  edits.replace(declared_bytes, std::to_string(block_bytes));
+  if (code().has_hooks) {
+    const std::string_view declared = parameter_block_of(*entry).second;
+    edits.replace(declared,
+                  std::to_string(std::clamp<std::size_t>(job.parameter_bytes, unit_bytes,
+                                                         std::stoul(std::string{declared}))));
+  }
   std::string directives = code().directives;
   const std::string all_directives = directives + std::string{entry->header};
   if (job.block_threads > 0 && all_directives.find("ntid") == npos &&
@@ -191,9 +187,45 @@ machine_code lto_source::fold(const link_job& job) {
   }
   edits.insert_after(entry->header, directives);
   align_shared_arrays(text, edits);
-  result.variables = share_variables(linked, false, edits);
+  result.variables = share_variables(linked, false, edits, own);
   result.image = edits.apply();
   return result;
+}
+
+std::string lto_source::fold_symbols(const link_job& job, const std::string& text,
+                                     machine_code& result, own_variables& own) {
+  if (job.symbols.empty() && code().has_hooks) return text;
+  const ptx_module linked{text};
+  std::map<std::string, known_bytes, std::less<>> known;
+  for (std::size_t index = 0; const auto& [where, part] : job.symbols) {
+    const std::string& wanted = about_.symbols.at(index++);
+    if (wanted.empty()) {
+      throw build_error{
+          "a bound symbol is not in the kernel's own file, or with -rdc in one that has LTO code"};
+    }
+    const ptx_module::variable* bound = find_variable(linked, wanted);
+    const std::string& name = result.symbols.emplace_back(bound == nullptr ? "" : bound->name);
+    if (bound == nullptr) continue;
+    check_bindable(linked, *bound);
+    known_bytes& whole = known[name];
+    whole.resize(std::max(whole.size(), part.size()));
+    for (std::size_t byte = 0; byte < part.size(); ++byte) {
+      if (part[byte]) whole[byte] = part[byte];
+    }
+    own[name] = own[name] || where == place::global ||
+                (where == place::baked && may_be_read_apart(linked, code().entry, name));
+  }
+
+  text_edits edits{text};
+  for (const ptx_module::variable& each : linked.variables) {
+    if (const auto bound = known.find(each.name); bound != known.end())
+      edits.replace(each.text, declaration_with(each, bound->second));
+  }
+  for (const auto& [index, bytes] : job.known_arguments) {
+    if (!code().has_hooks) known[fmt::format("{}_param_{}", code().entry, index)] = bytes;
+  }
+  fold_loads(linked, known, edits);
+  return edits.apply();
 }
 
 const lto_code& lto_source::code() {
@@ -205,11 +237,11 @@ const lto_code& lto_source::code() {
 const table_use& lto_source::use_of(std::size_t argument) {
   const std::scoped_lock locked{lock_};
   if (uses_.empty()) {
-    const std::string text = link_with(probing_hooks(tables_), false);
+    const std::string text = link_with(probing_hooks(about_.tables), false);
     const ptx_module linked{text};
     const ptx_module::function* entry = linked.entry(code().entry);
     if (entry == nullptr) throw build_error{"the LTO code lacks " + code().entry};
-    for (const std::size_t each : tables_)
+    for (const std::size_t each : about_.tables)
       uses_[each] = table_use::of(*entry, {probe_name(each)}, "");
   }
   return uses_.at(argument);
@@ -217,21 +249,30 @@ const table_use& lto_source::use_of(std::size_t argument) {
 
 // A copy is good only if nothing depends on its address, and if it lives in registers.
 std::string lto_source::link_candidate(const link_job& job) {
+  if (!code().has_hooks) {
+    const std::scoped_lock locked{lock_};
+    std::string& text = without_hooks_[job.unrolls];
+    if (text.empty()) text = link_with(probing_hooks({}), job.unrolls, true);
+    return text;
+  }
+  const bool folds_loads =
+      std::ranges::any_of(job.symbols, [](const auto& each) { return !each.known.empty(); });
   const auto is_only_read = [&](std::size_t argument) {
     return use_of(argument).other_use.empty();
   };
   if (!job.copied.empty() && std::ranges::all_of(job.copied, is_only_read)) {
-    std::string text = link_with(job.copying_hooks, job.unrolls);
+    std::string text = link_with(job.copying_hooks, job.unrolls, folds_loads);
     if (largest_local_array(text) < max_copied_record_bytes) return text;
   }
-  return link_with(job.hooks, job.unrolls);
+  return link_with(job.hooks, job.unrolls, folds_loads);
 }
 
-std::string lto_source::link_with(const std::string& hooks, bool unrolls) {
-  const std::string target = "-arch=" + target_for(architecture_).for_linker();
-  const compiled unit = compile({.source = hooks,
-                                 .name = "constmem_hooks.cu",
-                                 .options = {target, "-dlto", "-rdc=true", "-minimal"}});
+std::string lto_source::link_with(const std::string& hooks, bool unrolls, bool folds_loads) {
+  const toolkit& tools = *about_.tools;
+  const std::string target = "-arch=" + tools.target_for(about_.architecture).for_linker();
+  const compiled unit = tools.compile({.source = hooks,
+                                       .name = "constmem_hooks.cu",
+                                       .options = {target, "-dlto", "-rdc=true", "-minimal"}});
   std::vector<link_input> inputs{{link_input::lto, unit.code}};
   for (const std::string& each : code().inputs) inputs.push_back({code().type, each});
   std::vector<std::string> options = code().options;
@@ -240,7 +281,10 @@ std::string lto_source::link_with(const std::string& hooks, bool unrolls) {
   options.emplace_back("-variables-used=*");
   // Values fold only where a loop is fully unrolled, and the usual limit stops at short ones.
   if (unrolls) options.insert(options.end(), {"-Xnvvm=-Xopt", "-Xnvvm=-unroll-threshold=20000"});
-  return link(inputs, options);
+  // The assembler can only unroll fully a loop that has not been unrolled in part.
+  if (unrolls && folds_loads)
+    options.insert(options.end(), {"-Xnvvm=-Xopt", "-Xnvvm=-unroll-runtime=false"});
+  return tools.link(inputs, options);
 }
 
 }  // namespace constmem::detail::cuda

@@ -8,62 +8,48 @@
 #include <string>
 #include <vector>
 
-#include "cuda/compile/compilers.hpp"
+#include "cuda/compile/link_job.hpp"
 #include "cuda/compile/machine_code.hpp"
-#include "cuda/compile/ptx_flow.hpp"
-#include "tuning/candidate.hpp"
+#include "cuda/compile/toolkit.hpp"
+#include "cuda/ptx/flow.hpp"
+#include "cuda/ptx/variables.hpp"
 
 namespace constmem::detail::cuda {
 
-/// The LTO code of one entry.
+/// The LTO code of one kernel.
 struct lto_code {
   link_input::kind type = link_input::object;
   std::vector<std::string> inputs = {};
   std::string entry = {};
   std::vector<std::string> options = {};  ///< For nvJitLink, which inherits none from the code.
   std::string directives = {};            ///< PTX that goes after the entry's parameters.
+  bool has_hooks = true;                  ///< If not, it is the user's own `__global__` function.
 
+  /// Each name in the object. Among them are its kernels and variables, in order to register them.
+  static std::vector<std::string_view> names_in(std::string_view object);
   /// The name in this object of the entry that another compilation calls `mangled`, if it has it.
   static std::optional<std::string> find_entry(std::string_view object, std::string_view mangled);
   static std::vector<std::string> floating_point_options(std::string_view object);
 
-  void transfer(archive& bytes) { bytes(type, inputs, entry, options, directives); }
-};
-
-/// All that is needed to build one candidate. It refers to nothing of the launch.
-struct link_job {
-  link_job(const candidate& wanted, const described_launch& launch);
-
-  /// What the code depends on, beyond its source.
-  static digest key(const candidate& wanted, const described_launch& launch);
-
-  std::string hooks;
-  /// Records that are better read from a copy, and the hooks that do so.
-  std::vector<std::size_t> copied;
-  std::string copying_hooks;
-  std::size_t parameter_bytes;
-  std::uint64_t block_threads;  ///< 0 if the block is not compiled in.
-  bool unrolls;
-  /// The arguments that the library itself has moved out of global memory.
-  std::map<std::size_t, place> moved;
-  bool is_untimed = false;  ///< Whether no trial will judge that move.
+  void transfer(archive& bytes) { bytes(type, inputs, entry, options, directives, has_hooks); }
 };
 
 /// Builds the candidates of one entry from its LTO code. Needs no GPU, and is safe under threads.
 class lto_source {
  public:
-  /// `identity` covers all that `make` depends on. `tables` are the positions of the entry's
-  /// tables.
-  lto_source(digest identity, bool is_cacheable, int architecture, std::vector<std::size_t> tables,
-             std::function<lto_code()> make)
-      : identity_{identity.with(architecture)},
-        is_cacheable_{is_cacheable},
-        architecture_{architecture},
-        tables_{std::move(tables)},
-        make_{std::move(make)} {}
+  struct subject {
+    const toolkit* tools;
+    digest identity;  ///< Covers all that `make` depends on.
+    bool is_cacheable;
+    int architecture;
+    std::vector<std::size_t> tables;        ///< The positions of the entry's tables.
+    std::vector<std::string> symbols = {};  ///< The variable of each `bind`, mangled.
+  };
 
-  [[nodiscard]] const digest& identity() const { return identity_; }
-  [[nodiscard]] bool is_cacheable() const { return is_cacheable_; }
+  lto_source(subject about, std::function<lto_code()> make);
+
+  [[nodiscard]] const digest& identity() const { return about_.identity; }
+  [[nodiscard]] bool is_cacheable() const { return about_.is_cacheable; }
 
   /// Throws `build_error`, also if the kernel may not be right with a moved table.
   machine_code build(const link_job& job);
@@ -74,17 +60,17 @@ class lto_source {
   const lto_code& code();
   const table_use& use_of(std::size_t argument);
   std::string link_candidate(const link_job& job);
-  std::string link_with(const std::string& hooks, bool unrolls);
+  std::string link_with(const std::string& hooks, bool unrolls, bool folds_loads = false);
+  std::string fold_symbols(const link_job& job, const std::string& text, machine_code& result,
+                           own_variables& own);
 
-  digest identity_;
-  bool is_cacheable_;
-  int architecture_;
-  std::vector<std::size_t> tables_;
+  subject about_;
   std::function<lto_code()> make_;
 
-  std::recursive_mutex lock_;  // For the two that are made at first use.
+  std::recursive_mutex lock_;  // For those that are made at first use.
   std::optional<lto_code> code_;
   std::map<std::size_t, table_use> uses_;
+  std::map<bool, std::string> without_hooks_;  // PTX, by how far it is unrolled.
 };
 
 }  // namespace constmem::detail::cuda

@@ -21,9 +21,10 @@ struct machine_code {
   std::string image;                 ///< A cubin; or PTX, for a GPU that is newer than the toolkit.
   std::vector<std::string> entries;  ///< Mangled.
   std::vector<variable> variables = {};
+  std::vector<std::string> symbols = {};  ///< Its own copy of each bound one.
   bool is_risky = false;
 
-  void transfer(archive& bytes) { bytes(image, entries, variables, is_risky); }
+  void transfer(archive& bytes) { bytes(image, entries, variables, symbols, is_risky); }
 };
 
 // The compilers name what is private to a file after that one compilation, with an id such as

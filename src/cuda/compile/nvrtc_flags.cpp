@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "cuda/compile/compilers.hpp"
-
 namespace constmem::detail::cuda {
 namespace {
 
@@ -62,7 +60,7 @@ bool nvrtc_flags::reads_other_files() const {
   return !values_of({"use-pch", "optf", "options-file"}).empty();
 }
 
-std::vector<std::string> nvrtc_flags::for_compiler(int architecture, bool has_entry,
+std::vector<std::string> nvrtc_flags::for_compiler(const target& gpu, bool has_entry,
                                                    bool is_lto) const {
   std::vector<std::string> options;
   bool has_architecture = false;
@@ -77,7 +75,7 @@ std::vector<std::string> nvrtc_flags::for_compiler(int architecture, bool has_en
     has_architecture = has_architecture || is_one_of(each.name, {"arch", "gpu-architecture"});
   }
   if (!has_standard) options.emplace_back("-std=c++20");
-  if (!has_architecture) options.push_back("-arch=" + target_for(architecture).for_compiler());
+  if (!has_architecture) options.push_back("-arch=" + gpu.for_compiler());
   return options;
 }
 

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "cuda/compile/toolkit.hpp"
+
 namespace constmem::detail::cuda {
 
 /// The user's options for NVRTC, in whichever way each is spelled.
@@ -28,7 +30,7 @@ class nvrtc_flags {
   [[nodiscard]] bool reads_other_files() const;
 
   /// With the library's defaults added. An entry needs C++17, and LTO code has no debug form.
-  [[nodiscard]] std::vector<std::string> for_compiler(int architecture, bool has_entry,
+  [[nodiscard]] std::vector<std::string> for_compiler(const target& gpu, bool has_entry,
                                                       bool is_lto) const;
   /// nvJitLink inherits none of these from the code.
   [[nodiscard]] std::vector<std::string> for_linker() const;

@@ -2,7 +2,7 @@
 
 #include <constmem/error.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
@@ -114,6 +114,13 @@ std::string signature_expression(const std::string& function) {
       "constmem::detail::signature<decltype(constmem::detail::descriptions_of(&{}))>", function);
 }
 
+std::string symbols_expression(std::span<const std::string> names) {
+  return fmt::format(
+      "constmem::detail::signature<constmem::detail::parameter_list<constmem::detail::"
+      "describe_symbol<decltype({})>::type>>",
+      fmt::join(names, ")>::type, constmem::detail::describe_symbol<decltype("));
+}
+
 std::vector<parameter> parse_signature(const std::string& mangled) {
   const std::string readable = demangle(mangled);
   if (readable == mangled) throw build_error{"the kernel's parameters are too long to read"};
@@ -153,6 +160,24 @@ std::vector<argument_type> match_arguments(const std::string& function,
                                   parameters[index].name, fault)};
   }
   return received;
+}
+
+void match_symbol(std::string_view name, const parameter& variable, const argument_type& given) {
+  const type_summary& own = variable.element;
+  const bool is_bytes = own.bytes == 1 && variable.view.rank > 0;
+  const bool is_whole_array = given.table.rank == 0 && given.type.kind == type_kind::other &&
+                              given.type.bytes == variable.type.bytes && variable.view.rank > 0;
+  // An address may be an integer or a `device_ptr`.
+  const bool is_address = own.kind == type_kind::pointer && given.type.bytes == own.bytes &&
+                          given.type.kind != type_kind::floating;
+  if (!is_bytes && !is_whole_array && !is_address && !is_same_element(given.type, own)) {
+    throw build_error{fmt::format("the symbol {} is a {}, but its values are {}", name,
+                                  variable.name, type_name(given.type))};
+  }
+  if (given.table.rank > 1 && variable.view.rank > 1 && given.table.rank != variable.view.rank) {
+    throw build_error{fmt::format("the symbol {} is a {}, but its table has rank {}", name,
+                                  variable.name, given.table.rank)};
+  }
 }
 
 unsigned long long convert_number(const void* value, const type_summary& from,

@@ -20,7 +20,11 @@ namespace constmem::detail::cuda {
   X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) X(cuGraphRetainUserObject) X(cuInit) \
   X(cuLaunchHostFunc) X(cuLaunchKernelEx) X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) \
   X(cuMemcpyDtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyHtoDAsync) X(cuMemsetD8Async) \
-  X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuModuleLoadData) X(cuModuleUnload) \
+  X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuModuleLoadData) X(cuKernelGetFunction) \
+  X(cuLibraryGetKernel) X(cuLibraryGetModule) X(cuLibraryLoadData) X(cuLibraryUnload) \
+  X(cuGraphAddDependencies_v2) X(cuGraphClone) X(cuGraphGetNodes) X(cuGraphKernelNodeGetParams) \
+  X(cuGraphNodeGetDependencies_v2) X(cuGraphNodeGetDependentNodes_v2) X(cuGraphNodeGetType) \
+  X(cuGraphRemoveDependencies_v2) X(cuStreamUpdateCaptureDependencies_v2) \
   X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuPointerGetAttribute) X(cuStreamBeginCapture) \
   X(cuStreamCreate) X(cuStreamEndCapture) X(cuStreamGetId) X(cuStreamIsCapturing) \
   X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuThreadExchangeStreamCaptureMode) \

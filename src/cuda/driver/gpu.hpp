@@ -61,6 +61,10 @@ class gpu final : public device {
   void take_lock(void* stream, address word) override { swap_word(stream, word, 0, 1); }
   void return_lock(void* stream, address word) override { swap_word(stream, word, 1, 0); }
   void queue_as_one(void* stream, const std::function<void(void*)>& describe) override;
+  void* last_captured(void* stream) override;
+  bool capture_before(void* stream, const captured_steps& steps,
+                      const std::function<void()>& work) override;
+  bool capture_takes_events(void* stream) override;
   void give_to_graph(void* stream, graph_property property) override;
 
   void download(std::span<std::byte> bytes, address source);
@@ -82,6 +86,7 @@ class gpu final : public device {
   CUmemoryPool pool();
   void find_whether_free_waits();
   [[nodiscard]] CUstream resolve(void* stream) const;
+  [[nodiscard]] CUgraph captured_graph(void* stream) const;
   void finish_if_now(void* stream) const;
   /// Queues a kernel that waits until it can change the word `from` one value `to` another.
   void swap_word(void* stream, address word, unsigned from, unsigned to);

@@ -80,10 +80,7 @@ void gpu::queue_as_one(void* stream, const std::function<void(void*)>& describe)
 }
 
 void gpu::give_to_graph(void* stream, graph_property property) {
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  CUgraph graph = nullptr;
-  check(driver().capture_info(resolve(stream), &status, nullptr, &graph, nullptr, nullptr),
-        "finding the graph that is being captured");
+  CUgraph graph = captured_graph(stream);
   auto kept = std::make_unique<graph_property>(std::move(property));
   CUuserObject object = nullptr;
   const CUhostFn destroy = [](void* owned) { delete static_cast<graph_property*>(owned); };

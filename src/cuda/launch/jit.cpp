@@ -40,40 +40,73 @@ namespace {
 class jit_kernel final : public kernel {
  public:
   jit_kernel(context& on, jit_program& program, jit_call call, const described_launch& first)
-      : kernel{on}, variables_{program.variables_in(on)}, given_{passed_types(first)} {
+      : kernel{on}, variables_{program.variables_in(on)} {
+    std::vector<std::string> names;
+    for (const argument& each : first.arguments) {
+      given_.push_back(each.type);
+      if (each.part == nullptr) continue;
+      if (each.part->variable != nullptr)
+        throw error{"a jit::program's symbols are bound by name, as in bind(\"taps\", table)"};
+      names.emplace_back(each.part->name);
+    }
     const std::shared_ptr<const jit_source> text = program.source;
-    call.plain = text->compile_plain(call.name, call.architecture);
-    received_ = call.arguments = match_arguments(call.name, call.plain.parameters, given_);
+    call.plain = text->compile_plain(call.name, call.architecture, names);
+    received_ = call.arguments =
+        match_arguments(call.name, call.plain.parameters, passed_types(first));
     name = call.name;
     for (const parameter& each : call.plain.parameters) views.push_back(each.view);
 
-    const entry_plan plan = plan_entry(received_.data(), received_.size());
+    const entry_plan plan = plan_for(received_, first);
     load_variants(*text, call, plan);
+    variables = variables_.first_module();
+    for (std::size_t index = 0; index < names.size(); ++index) {
+      symbols_.push_back({names[index], call.plain.symbol_types[index],
+                          &variables_.symbol_named(call.plain.symbols[index])});
+    }
+    digest identity = text->key(call);
     if (plan.needs_lto_code) {
-      source = std::make_shared<lto_source>(text->key(call), text->is_cacheable(),
-                                            call.architecture, table_positions(received_),
-                                            [text, call] { return text->compile_lto(call); });
+      source = std::make_shared<lto_source>(
+          lto_source::subject{&text->tools(), identity, text->is_cacheable(), call.architecture,
+                              table_positions(received_), call.plain.symbols},
+          [text, call] { return text->compile_lto(call); });
+      identity = source->identity();
     }
     with_converted(first, [&](const described_launch& converted) {
-      start_choosing(plan, converted, text->key(call));
+      start_choosing(plan, converted, identity);
     });
   }
 
   [[nodiscard]] bool serves(const context& on, const described_launch& launch) const {
-    return &on == &owner && std::ranges::equal(launch.arguments, given_, {}, &argument::type);
+    const auto is_named = [](const argument& given, const named_symbol& own) {
+      return given.part->name == own.name;
+    };
+    return &on == &owner && std::ranges::equal(launch.arguments, given_, {}, &argument::type) &&
+           std::ranges::equal(launch.arguments.last(symbols_.size()), symbols_, is_named);
   }
 
-  void submit(const launch_config& config, const described_launch& launch) {
-    with_converted(
-        launch, [&](const described_launch& converted) { cuda::launch(*this, config, converted); });
+  kernel_function submit(const launch_config& config, const described_launch& launch) {
+    return with_converted(launch, [&](const described_launch& converted) {
+      return cuda::launch(*this, config, converted);
+    });
   }
 
-  std::shared_ptr<loaded_module> load(const digest& key, std::size_t block,
+  std::shared_ptr<loaded_module> load(const digest& key,
                                       const std::function<machine_code()>& code) override {
-    return variables_.load(key, block, code);
+    return variables_.load(key, block_index(), code);
+  }
+
+  // A variable of run-time source has no host address, so its `symbol` stands for it.
+  symbol& symbol_at(const void* variable) override {
+    return *static_cast<symbol*>(const_cast<void*>(variable));
   }
 
  private:
+  struct named_symbol {
+    std::string name;
+    parameter type;
+    symbol* state;
+  };
+
   // Wherever it can, the kernel runs just as NVRTC compiles it.
   void load_variants(const jit_source& text, const jit_call& call, const entry_plan& plan) {
     const bool is_kernel = !call.plain.code.entries.empty();
@@ -92,8 +125,8 @@ class jit_kernel final : public kernel {
       if (is_direct) return variants.push_back(std::move(plain));
     }
     if (is_always_linked && is_kernel) return;
-    const std::shared_ptr<loaded_module> module = variables_.load(
-        text.key(call), 2 * views.size() + 1, [&] { return text.compile_entries(call); });
+    const std::shared_ptr<loaded_module> module =
+        variables_.load(text.key(call), block_index(), [&] { return text.compile_entries(call); });
     for (const variant_plan& each : plan.variants) {
       const device_function& function = module->entries[variants.size()];
       runnable& added = variants.emplace_back();
@@ -106,8 +139,9 @@ class jit_kernel final : public kernel {
 
   /// Calls `use` with the arguments as the function receives them.
   template <class Use>
-  void with_converted(described_launch launch, Use use) const {
-    inline_list<argument, 32> arguments{received_.size()};
+  std::invoke_result_t<Use, described_launch> with_converted(described_launch launch,
+                                                             Use use) const {
+    inline_list<argument, 32> arguments{given_.size()};
     inline_list<unsigned long long, 32> numbers{received_.size()};
     for (std::size_t index = 0; index < received_.size(); ++index) {
       argument& each = arguments.add(launch.arguments[index]);
@@ -119,13 +153,29 @@ class jit_kernel final : public kernel {
       }
       each.type = received_[index];
     }
+    inline_list<symbol_part, max_tables> parts;
+    for (const named_symbol& own : symbols_) {
+      argument& each = arguments.add(launch.arguments[arguments.items().size()]);
+      if (each.part->is_typed) check_type(own, each.type, launch.tables[each.table]);
+      each.part = &parts.add({own.state, {}, own.type.type.bytes, each.part->offset});
+    }
     launch.arguments = arguments.items();
-    use(launch);
+    return use(launch);
+  }
+
+  static void check_type(const named_symbol& own, const argument_type& given,
+                         const table_values& values) {
+    match_symbol(own.name, own.type, given);
+    if (given.table.rank < 2 || own.type.view.rank < 2) return;
+    view_layout rows = own.type.view;
+    rows.extents[0] = -1;
+    check_static_extents(values.shape, rows.extents, rows.rank, "the bound array's");
   }
 
   program_variables& variables_;
   std::vector<argument_type> given_;
   std::vector<argument_type> received_;
+  std::vector<named_symbol> symbols_;
 };
 
 }  // namespace
@@ -135,7 +185,7 @@ class jit_function {
   jit_function(std::shared_ptr<jit_program> program, std::string name, bounds limits)
       : program_{std::move(program)}, name_{std::move(name)}, limits_{limits} {}
 
-  void submit(const launch_config& config, const described_launch& launch) {
+  kernel_function submit(const launch_config& config, const described_launch& launch) {
     context& owner = context::current();
     jit_kernel* known = find(owner, launch);
     if (known == nullptr) {
@@ -143,7 +193,7 @@ class jit_function {
       known = find(owner, launch);
       if (known == nullptr) known = &make(owner, launch);
     }
-    known->submit(config, launch);
+    return known->submit(config, launch);
   }
 
  private:
@@ -176,8 +226,10 @@ class jit_function {
 
 namespace jit {
 
-void kernel::submit(const launch_config& config, const detail::launch_description& launch) const {
-  detail::public_call([&] { function_->submit(config, detail::cuda::with_grid(launch, config)); });
+kernel_function kernel::submit(const launch_config& config,
+                               const detail::launch_description& launch) const {
+  return detail::public_call(
+      [&] { return function_->submit(config, detail::cuda::with_grid(launch, config)); });
 }
 
 struct program::state {

@@ -9,9 +9,6 @@
 namespace constmem::detail::cuda {
 namespace {
 
-/// An entry takes each argument and its pointer, then the function, and then the block.
-std::size_t block_index(const kernel& target) { return 2 * target.views.size() + 1; }
-
 /// One candidate on its way from LTO code to a loaded module. Only `load` touches the kernel.
 class linked_code final : public runnable {
  public:
@@ -19,6 +16,7 @@ class linked_code final : public runnable {
               const digest& key)
       : kernel_{target}, source_{target.source}, job_{wanted, launch}, key_{key} {
     places = wanted.places;
+    is_entry = target.links_entries;
   }
 
   bool fetch() override {
@@ -35,7 +33,7 @@ class linked_code final : public runnable {
 
   void load() override {
     is_risky = code.is_risky;
-    module = kernel_.load(key_, block_index(kernel_), [&] { return std::move(code); });
+    module = kernel_.load(key_, [&] { return std::move(code); });
     function = module->entries.front();
   }
 
@@ -59,9 +57,10 @@ runnable kernel::get_linked(const candidate& wanted, const described_launch& lau
     return std::move(built.code);
   };
   runnable result;
-  result.module = load(key, block_index(*this), std::ref(build));
+  result.module = load(key, std::ref(build));
   result.function = result.module->entries.front();
   result.places = wanted.places;
+  result.is_entry = links_entries;
   return result;
 }
 
@@ -102,6 +101,13 @@ std::vector<argument_type> passed_types(const described_launch& launch) {
       types.push_back(each.type);
   }
   return types;
+}
+
+entry_plan plan_for(std::vector<argument_type> passed, const described_launch& launch) {
+  for (const argument& each : launch.arguments) {
+    if (each.type.table.is_bound) passed.push_back(each.type);
+  }
+  return plan_entry(passed.data(), passed.size());
 }
 
 std::vector<std::size_t> table_positions(std::span<const argument_type> types) {

@@ -40,14 +40,24 @@ class kernel {
                                             const described_launch& launch);
 
   /// Loads code that shares the user's variables, or finds it in the context's cache.
-  virtual std::shared_ptr<loaded_module> load(const digest& key, std::size_t block,
+  virtual std::shared_ptr<loaded_module> load(const digest& key,
                                               const std::function<machine_code()>& code) = 0;
+  /// The user's own variable, which code that is compiled ahead reads.
+  virtual symbol& symbol_at(const void* variable) = 0;
+
+  /// Where the parameter block of linked code is, if that is an entry.
+  [[nodiscard]] std::optional<std::size_t> block_index() const {
+    // An entry takes each argument and its pointer, then the function, and then the block.
+    return links_entries ? std::optional{2 * views.size() + 1} : std::nullopt;
+  }
 
   context& owner;
   std::string name;
   std::vector<view_layout> views;  ///< One for each of the user's parameters.
   std::vector<runnable> variants;  ///< Those that are compiled ahead, safest first.
   std::shared_ptr<lto_source> source;
+  bool links_entries = true;                 ///< If not, `source` is that of the user's own kernel.
+  std::shared_ptr<loaded_module> variables;  ///< Holds those of run-time source.
   std::unique_ptr<selector>
       choices;  ///< Null if there is one place for each table, and nothing to build.
 
@@ -61,9 +71,12 @@ class kernel {
 described_launch with_grid(const launch_description& launch, const launch_config& config);
 /// The types of the arguments that the user's function receives.
 std::vector<argument_type> passed_types(const described_launch& launch);
+/// The plan for those, and for the symbols that the launch binds.
+entry_plan plan_for(std::vector<argument_type> passed, const described_launch& launch);
 std::vector<std::size_t> table_positions(std::span<const argument_type> types);
 
-/// Launches, prepares or tunes.
-void launch(kernel& target, const launch_config& config, const described_launch& described);
+/// Launches, prepares or tunes. Only `prepare` has a result.
+kernel_function launch(kernel& target, const launch_config& config,
+                       const described_launch& described);
 
 }  // namespace constmem::detail::cuda

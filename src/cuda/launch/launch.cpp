@@ -29,8 +29,10 @@ class cuda_launcher final : public launcher {
       missing->raise();
     }
     if (kernel_.choices) check_blocks(code.function, needed);
-    if (code.module && stream().capturing())
+    if (code.module && stream().capturing()) {
       owner_.tables.share_with_graph(stream(), {}, code.module);
+      if (kernel_.variables) owner_.tables.share_with_graph(stream(), {}, kernel_.variables);
+    }
 
     inline_list<claim, max_tables_and_symbols> claims;
     parameters.add_claims(claims);
@@ -39,8 +41,9 @@ class cuda_launcher final : public launcher {
               static_cast<CUstream>(target));
     };
     try {
-      if (launch_.tables.size() > parameters.table_count())
-        return run_with_symbols(claims, std::ref(enqueue_on));
+      if (launch_.tables.size() > parameters.table_count() &&
+          run_with_symbols(code, claims, std::ref(enqueue_on)))
+        return;
       if (claims.items().empty()) {
         owner_.tables.collect_if_due();
         return enqueue_on(config_.stream.get());
@@ -51,6 +54,11 @@ class cuda_launcher final : public launcher {
       if (kernel_.choices) owner_.tables.count_spill();
       throw;
     }
+  }
+
+  void note_prepared(kernel_code& built) override {
+    const device_function& function = static_cast<const runnable&>(built).function;
+    prepared = {function.for_runtime, function.handle};
   }
 
   /// Of the variants with these places, the first that has room, which is the fastest; or the last.
@@ -99,22 +107,25 @@ class cuda_launcher final : public launcher {
     check(driver().cuStreamSynchronize(config_.stream.get()), "a launch that was being tuned");
   }
 
+  kernel_function prepared;
+
  private:
-  void run_with_symbols(inline_list<claim, max_tables_and_symbols>& claims,
+  /// Does nothing, and returns false, if every symbol is baked.
+  bool run_with_symbols(const runnable& code, inline_list<claim, max_tables_and_symbols>& claims,
                         const symbol::enqueue& kernel) {
+    const std::span<symbol* const> copies = code.module ? code.module->bound : std::span<symbol*>{};
     inline_list<symbol::fill, max_tables> fills;
-    for (const argument& each : launch_.arguments) {
-      if (each.type.kind != argument_kind::symbol) continue;
-      const symbol::fill added{&owner_.symbol_at(each.data), &launch_.tables[each.table]};
-      if (added.values->bytes > each.bytes)
-        throw capacity_error{"the bound symbol", added.values->bytes, each.bytes};
-      if (std::ranges::count(fills.items(), added.target, &symbol::fill::target) > 0) {
-        throw error{"one launch binds the same symbol twice"};
-      }
-      fills.add(added);
+    for (std::size_t next = 0; const argument& each : launch_.arguments) {
+      if (each.part == nullptr) continue;
+      symbol* copy = next < copies.size() ? copies[next++] : nullptr;
+      if (code.places[each.table] == place::baked) continue;
+      fills.add({copy == nullptr ? &kernel_.symbol_at(each.part->variable) : copy,
+                 &launch_.tables[each.table], each.part->offset});
       claims.add({});
     }
+    if (fills.items().empty()) return false;
     symbol::launch(stream(), fills.items(), claims.items(), kernel);
+    return true;
   }
 
   // A launch that the driver refuses can end a capture, and another candidate may still run.
@@ -196,13 +207,19 @@ class cuda_launcher final : public launcher {
 
 }  // namespace
 
-void launch(kernel& target, const launch_config& config, const described_launch& described) {
+kernel_function launch(kernel& target, const launch_config& config,
+                       const described_launch& described) {
   check_extents(described, target.views);
+  check_symbols(described);
   cuda_launcher back_end{target, config, described};
-  if (target.choices) return target.choices->launch(back_end, described);
-  if (described.mode == launch_mode::prepare) return;
+  if (target.choices) {
+    target.choices->launch(back_end, described);
+    return back_end.prepared;
+  }
   runnable& first = target.variants.front();
-  back_end.run(target.variants.size() == 1 ? first : *back_end.variant_for(first.places));
+  runnable& code = target.variants.size() == 1 ? first : *back_end.variant_for(first.places);
+  described.mode == launch_mode::prepare ? back_end.note_prepared(code) : back_end.run(code);
+  return back_end.prepared;
 }
 
 }  // namespace constmem::detail::cuda

@@ -1,5 +1,7 @@
 #include "cuda/launch/parameters.hpp"
 
+#include <constmem/error.hpp>
+
 #include <algorithm>
 #include <cstring>
 
@@ -20,6 +22,24 @@ void check_extents(const described_launch& launch, std::span<const view_layout> 
     if (view.rank == 0 || !given.type.has_table() || given.type.table.rank == 0) continue;
     check_static_extents(shape_for(view, launch.tables[given.table].shape), view.extents, view.rank,
                          "the kernel's");
+  }
+}
+
+void check_symbols(const described_launch& launch) {
+  for (const argument& each : launch.arguments) {
+    if (each.part == nullptr) continue;
+    const auto& [variable, name, variable_bytes, offset, is_typed] = *each.part;
+    if (variable == nullptr) throw error{"only a jit::program's symbols are bound by name"};
+    const std::size_t bytes = launch.tables[each.table].bytes;
+    const std::size_t room = variable_bytes - std::min(offset, variable_bytes);
+    if (bytes > room) throw capacity_error{"the bound symbol", bytes, room};
+    for (const argument& other : std::span{launch.arguments.data(), &each}) {
+      if (other.part != nullptr && other.part->variable == variable &&
+          other.part->offset < offset + bytes &&
+          offset < other.part->offset + launch.tables[other.table].bytes) {
+        throw error{"one launch binds the same symbol twice, and the parts overlap"};
+      }
+    }
   }
 }
 

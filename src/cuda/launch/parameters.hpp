@@ -13,6 +13,9 @@ namespace constmem::detail::cuda {
 /// Throws if a table's shape is not the one that its parameter's type fixes.
 void check_extents(const described_launch& launch, std::span<const view_layout> views);
 
+/// Throws if a bound table does not fit its symbol, or overlaps another.
+void check_symbols(const described_launch& launch);
+
 /// The bytes of a kernel's parameters for one launch.
 class kernel_parameters {
  public:

@@ -2,8 +2,8 @@
 
 #include <constmem/error.hpp>
 
-#include "cuda/compile/ptx_variables.hpp"
 #include "cuda/modules/context.hpp"
+#include "cuda/ptx/variables.hpp"
 
 namespace constmem::detail::cuda {
 
@@ -29,16 +29,19 @@ std::optional<address> variable_in(CUmodule module, const std::string& name, std
   const relaxed_capture relaxed;
   CUdeviceptr start = 0;
   const CUresult status = driver().cuModuleGetGlobal(&start, bytes, module, name.c_str());
-  if (status == CUDA_ERROR_NOT_FOUND) return std::nullopt;
+  // The second is for the name of a function.
+  if (status == CUDA_ERROR_NOT_FOUND || status == CUDA_ERROR_INVALID_VALUE) return std::nullopt;
   check(status, "finding a device variable");
   return start;
 }
 
-device_function device_function::of(context& owner, CUfunction handle, bool owns,
+device_function device_function::of(context& owner, kernel_function function, bool owns,
                                     std::optional<std::size_t> block) {
   const relaxed_capture relaxed;
+  CUfunction handle = function.for_driver;
   device_function result{
       .handle = handle,
+      .for_runtime = function.for_runtime,
       .max_threads = attribute_of(handle, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
       .room = {.shared = ~std::size_t{0}},
       .arena = owner.arena_of(module_of(handle))};
@@ -64,12 +67,19 @@ loaded_module::loaded_module(context& owner, const machine_code& code,
     : loaded_module{owner} {
   const relaxed_capture relaxed;
   const gpu::own_context entered{owner.device};
-  check(driver().cuModuleLoadData(&handle_, code.image.c_str()), "loading a compiled kernel");
-  entries.reserve(code.entries.size());
+  constexpr std::string_view doing = "loading a compiled kernel";
+  check(driver().cuLibraryLoadData(&library_, code.image.c_str(), nullptr, nullptr, 0, nullptr,
+                                   nullptr, 0),
+        doing);
+  check(driver().cuLibraryGetModule(&handle_, library_), doing);
   for (const std::string& name : code.entries) {
-    CUfunction function = nullptr;
-    check(driver().cuModuleGetFunction(&function, handle_, name.c_str()), "finding " + name);
-    entries.push_back(device_function::of(owner, function, true, block));
+    const std::optional<device_function> found = find_entry(name, block);
+    if (!found) raise(CUDA_ERROR_NOT_FOUND, "finding " + name);
+    entries.push_back(*found);
+  }
+  for (const std::string& name : code.symbols) {
+    const std::optional<address> start = name.empty() ? std::nullopt : variable_in(handle_, name);
+    bound.push_back(start ? &symbol_at(*start) : nullptr);
   }
   std::vector<address> addresses;
   for (const machine_code::variable& each : code.variables)
@@ -81,17 +91,35 @@ loaded_module::loaded_module(context& owner, const machine_code& code,
 }
 
 loaded_module::~loaded_module() {
-  if (handle_ == nullptr) return;
+  if (library_ == nullptr) return;
   // This spares every launch a fence, and it follows a load, which has just waited in the same way.
   try {
     owner_.device.wait_for_all();
-    if (const std::optional<bank> arena = owner_.arena_of(handle_))
+    if (const std::optional<bank> arena =
+            handle_ == nullptr ? std::nullopt : owner_.arena_of(handle_))
       owner_.tables.remove_bank(arena->base);
   } catch (...) {
     return;  // Better kept than unloaded under a kernel.
   }
   const relaxed_capture relaxed;
-  driver().cuModuleUnload(handle_);
+  driver().cuLibraryUnload(library_);
+}
+
+std::optional<device_function> loaded_module::find_entry(const std::string& name,
+                                                         std::optional<std::size_t> block) const {
+  const relaxed_capture relaxed;
+  const gpu::own_context entered{owner_.device};
+  CUkernel kernel = nullptr;
+  CUfunction function = nullptr;
+  if (driver().cuLibraryGetKernel(&kernel, library_, name.c_str()) != CUDA_SUCCESS)
+    return std::nullopt;
+  check(driver().cuKernelGetFunction(&function, kernel), "loading " + name);
+  return device_function::of(owner_, {kernel, function}, true, block);
+}
+
+symbol& loaded_module::symbol_at(address start) {
+  const std::scoped_lock locked{symbols_lock_};
+  return symbols_.try_emplace(start, owner_.tables, start).first->second;
 }
 
 }  // namespace constmem::detail::cuda

@@ -34,12 +34,8 @@ std::pair<std::shared_ptr<loaded_module>, device_function> program_variables::lo
   locked.unlock();
   if (plain.code.entries.empty()) return {first, {}};
   // The first module has every kernel but the instances of templates.
-  const relaxed_capture relaxed;
-  if (CUfunction found = nullptr;
-      driver().cuModuleGetFunction(&found, first->handle(), plain.code.entries.front().c_str()) ==
-      CUDA_SUCCESS) {
-    return {first, device_function::of(owner_, found, true, std::nullopt)};
-  }
+  if (const auto found = first->find_entry(plain.code.entries.front(), std::nullopt))
+    return {first, *found};
   return with_entry(load(key, std::nullopt, [&] { return source.with_shared_variables(call); }));
 }
 
@@ -66,6 +62,20 @@ std::shared_ptr<loaded_module> program_variables::load(const digest& key,
   if (!added.empty()) owners_.push_back(module);
   addresses_.merge(added);
   return module;
+}
+
+std::shared_ptr<loaded_module> program_variables::first_module() {
+  const std::scoped_lock locked{lock_};
+  return owners_.empty() ? nullptr : owners_.front();
+}
+
+symbol& program_variables::symbol_named(const std::string& mangled) {
+  const std::scoped_lock locked{lock_};
+  const auto known = addresses_.find(lasting_name(mangled));
+  if (known == addresses_.end()) {
+    throw build_error{fmt::format("no kernel of the program reads '{}'", users_name(mangled))};
+  }
+  return owners_.front()->symbol_at(known->second);
 }
 
 }  // namespace constmem::detail::cuda

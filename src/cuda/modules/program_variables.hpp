@@ -26,6 +26,10 @@ class program_variables {
   std::shared_ptr<loaded_module> load(const digest& key, std::optional<std::size_t> block,
                                       const std::function<machine_code()>& code);
 
+  /// The one that holds most of the variables; null if there are none.
+  std::shared_ptr<loaded_module> first_module();
+  symbol& symbol_named(const std::string& mangled);
+
  private:
   [[nodiscard]] digest own_key(const digest& key) const { return {key.low ^ serial_, key.high}; }
 

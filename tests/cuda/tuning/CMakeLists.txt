@@ -8,6 +8,9 @@ constmem_enable_baking(tuned_tests)
 # Each of its many launches is waited for, which is slow while another process has the GPU.
 set_tests_properties(tuned_tests PROPERTIES RUN_SERIAL ON)
 
+add_test_program(symbol_tests gpu SOURCES symbols.cu LIBRARIES constmem::cuda)
+constmem_enable_baking(symbol_tests)
+
 add_executable(one_long_launch one_long_launch.cu)
 target_include_directories(one_long_launch PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(one_long_launch PRIVATE constmem::cuda)

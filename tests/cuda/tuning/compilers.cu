@@ -15,6 +15,7 @@ namespace compilers_test {
 
 namespace detail = constmem::detail;
 namespace backend = detail::cuda;
+using constmem::bind;
 using constmem::known;
 using constmem::known_extents;
 using constmem::place;
@@ -110,6 +111,24 @@ __device__ void with_vector(const model& given, float* x) {
   for (const float term : given.terms) *x = *x * term + 1;
 }
 
+__constant__ options c_options;
+__constant__ float c_terms[64];
+
+__device__ __noinline__ float bend(float x) { return c_options.uses_sine ? __sinf(x) : x; }
+
+extern "C" __global__ void by_name(float* x, int width) {
+  float state[16];
+  for (int k = 0; k < width; ++k) state[k] = x[k];
+  for (int step = 0; step < c_options.steps; ++step) state[step % width] *= c_terms[step];
+  float sum = static_cast<float>(c_options.seed);
+  for (int k = 0; k < width; ++k) sum = sum * 3 + state[k];
+  *x = bend(sum);
+}
+
+extern "C" __global__ void by_name_at_random(float* x) {
+  x[threadIdx.x] = c_terms[static_cast<int>(x[threadIdx.x])] + static_cast<float>(c_options.seed);
+}
+
 template <auto... Functions>
 void launch_each(const table<float>& terms) {
   (constmem::launch<Functions>({1, 1}, tuned(terms), nullptr), ...);
@@ -125,7 +144,7 @@ void instantiate(const table<float>& terms, const constmem::record<options>& giv
 }
 
 /// With no driver to ask, the entry's name is taken from the file's own LTO object.
-backend::lto_source source_of(const std::string& function) {
+backend::lto_code code_of(const std::string& function) {
   backend::lto_code code;
   backend::visit_files(nullptr, [&](const detail::source_file& file) {
     const std::string bytes{file.lto_begin, file.lto_end};
@@ -142,7 +161,12 @@ backend::lto_source source_of(const std::string& function) {
     }
     return true;
   });
-  return {{}, false, architecture, {0}, [code] { return code; }};
+  return code;
+}
+
+backend::lto_source source_of(const std::string& function) {
+  return {{&backend::toolkit::in({}), {}, false, architecture, {0}},
+          [=] { return code_of(function); }};
 }
 
 /// Calls `use` with the description of a launch of 64 threads.
@@ -150,6 +174,7 @@ template <class Use, class... Arguments>
 auto with_launch(Use use, const Arguments&... arguments) {
   detail::argument_list<sizeof...(Arguments), sizeof...(Arguments)> list;
   (detail::add_as_is(list, arguments), ...);
+  (detail::add_if_bound(list, arguments), ...);
   detail::described_launch launch{list.describe(detail::launch_mode::launch)};
   launch.block = {64, 1, 1};
   return use(launch);
@@ -262,6 +287,93 @@ TEST(lto_code, takes_the_addresses_of_the_files_variables_from_a_list) {
   EXPECT_NO_THROW(source_of("scaling").build(mixed));
 }
 
+/// The PTX or the cubin of a `__global__` kernel that is given `c_options` and `c_terms`.
+template <class... Arguments>
+std::string with_symbols(const char* kernel, bool assembles, const Arguments&... arguments) {
+  backend::lto_code code = code_of("polynomial");
+  code.entry = backend::lto_code::find_entry(code.inputs.front(), kernel).value();
+  code.has_hooks = false;
+  backend::lto_source source{{&backend::toolkit::in({}),
+                              {},
+                              false,
+                              architecture,
+                              {},
+                              {"_ZN14compilers_test9c_optionsE", "_ZN14compilers_test7c_termsE"}},
+                             [&] { return code; }};
+  const backend::link_job job = with_launch(
+      [](const auto& launch) {
+        return backend::link_job{
+            detail::candidate::as_asked({{place::constant, place::baked}}, launch), launch};
+      },
+      arguments...);
+  return (assembles ? source.build(job) : source.fold(job)).image;
+}
+
+TEST(bound_symbols, and_known_arguments_fold_into_an_unedited_kernel_and_its_helpers) {
+  const options given{false, false, 0x123, 77};
+  const auto some = bind(c_options, known<&options::uses_sine, &options::steps>(given));
+  const auto terms = bind(c_terms, known(many_terms()));
+  const std::string ptx = with_symbols("by_name", false, pointer, known(4), some, terms);
+  using testing::ContainsRegex;
+  EXPECT_THAT(ptx, ContainsRegex("c_optionsE\\+4\\]; mov.b32 %r[0-9]+, 0x123;"));
+  EXPECT_THAT(ptx, ContainsRegex("c_optionsE\\+1\\]; mov.b16 %rs[0-9]+, 0x0;"));
+  EXPECT_THAT(ptx, ContainsRegex("by_name_param_1\\]; mov.b32 %r[0-9]+, 0x4;"));
+  EXPECT_THAT(ptx, ContainsRegex("c_optionsE\\+8\\];\n")) << "the seed is read";
+  EXPECT_THAT(ptx, Not(HasSubstr("ld.global.nc.f32")));
+  EXPECT_NO_THROW(with_symbols("by_name", true, pointer, known(4), some, terms));
+}
+
+TEST(bound_symbols, that_are_baked_and_read_at_random_move_to_global_memory_alone) {
+  const auto as_it_is = constmem::bind(c_options, options{});
+  const auto terms = bind(c_terms, known(many_terms()));
+  EXPECT_THAT(with_symbols("by_name_at_random", false, pointer, as_it_is, terms),
+              testing::AllOf(HasSubstr(".global .align 16 .b8 _ZN14compilers_test7c_termsE[256] ="),
+                             HasSubstr("ld.global.nc.f32"), HasSubstr("ld.const.u32")));
+  EXPECT_NO_THROW(with_symbols("by_name_at_random", true, pointer, as_it_is, terms));
+}
+
+TEST(run_time_source, describes_the_symbols_that_are_bound) {
+  const backend::jit_source source{
+      "namespace n { static __constant__ short grid[2][5]; } const __constant__ int fixed = 1;\n"
+      "__global__ void run(int* x) { *x = n::grid[1][*x]; }",
+      {},
+      "file.cu"};
+  const backend::jit_function_code code = source.compile_plain("run", architecture, {"n::grid"});
+  const backend::parameter& grid = code.symbol_types.at(0);
+  EXPECT_THAT(grid.view.extents, testing::ElementsAre(2, 5, -1, -1, -1));
+  EXPECT_EQ(grid.type.bytes, 20U);
+  EXPECT_THAT(code.variables, testing::Contains(code.symbols.at(0)));
+  EXPECT_NO_THROW(backend::match_symbol("grid", grid, detail::type_of<table<short, 2>>()));
+  EXPECT_THAT([&] { backend::match_symbol("grid", grid, detail::type_of<table<float>>()); },
+              fails_with("grid", "float32"));
+  EXPECT_THAT([&] { return source.compile_plain("run", architecture, {"fixed"}); },
+              fails_with("remove the const"));
+}
+
+TEST(toolkit, for_a_gpu_that_it_does_not_know_stops_at_ptx) {
+  const backend::toolkit& tools = backend::toolkit::in({});
+  EXPECT_TRUE(tools.target_for(990).stops_at_ptx);
+  EXPECT_THAT(
+      backend::lto_source({&tools, {}, false, 990, {0}}, [] { return code_of("polynomial"); })
+          .build(as_asked(place::baked, table{1.0F}, pointer))
+          .image,
+      HasSubstr(" .entry "));
+}
+
+TEST(toolkit, is_the_applications_own_if_that_is_newer) {
+  const scratch_directory root;
+  std::filesystem::create_directory(root.path / "lib");
+  std::filesystem::create_symlink(root.write("lib/libnvJitLink.so.99.2.1", ""),
+                                  root.path / "lib/libnvJitLink.so.99");
+  const auto headers_for = [&](int version) {
+    return backend::toolkit::for_lto(version, root.path.c_str()).header_folders();
+  };
+  EXPECT_THAT(headers_for(99'020), testing::Contains(root.path / "include"));
+  EXPECT_THAT(headers_for(99'030), testing::IsEmpty());
+  EXPECT_EQ(backend::toolkit::for_lto(CUDART_VERSION, root.path.c_str()).major(),
+            CUDART_VERSION / 1000);
+}
+
 TEST(lto_code, is_that_of_the_nearest_architecture) {
   EXPECT_THAT(
       source_of("which_architecture").fold(as_asked(place::baked, table{1.0F}, pointer)).image,
@@ -340,7 +452,8 @@ backend::machine_code bake(const std::string& text, const table<float>& terms = 
   // NVRTC itself cannot put a quote into debug information.
   const backend::jit_source source{text, {flags}, flags.empty() ? "my \"file\".cu" : "file.cu"};
   const backend::jit_call call = call_of<Arguments...>(source);
-  return backend::lto_source{{}, false, architecture, {0}, [&] { return source.compile_lto(call); }}
+  return backend::lto_source{{&source.tools(), {}, false, architecture, {0}},
+                             [&] { return source.compile_lto(call); }}
       .build(as_asked(place::baked, terms));
 }
 

@@ -82,7 +82,7 @@ struct passing {
   using on_device = value_argument<held, Position>;
   static constexpr argument_type type{argument_kind::value, is_known, summary_of<held>};
   static constexpr view_layout layout{};
-  static constexpr bool needs_no_entry = !is_known && std::is_same_v<held, Parameter>;
+  static constexpr bool needs_no_entry = std::is_same_v<held, Parameter>;
 
   static given unwrap(Argument argument) {
     if constexpr (is_known) {
@@ -135,6 +135,18 @@ struct passing<Parameter, Table, true> {
   }
 };
 
+/// An argument from `bind`. Any other counts for nothing here.
+template <class Argument>
+struct binding {
+  static constexpr argument_type type{argument_kind::function};
+  static constexpr view_layout layout{};
+};
+template <class Table>
+struct binding<bound_symbol<Table>> {
+  static constexpr argument_type type = bound_symbol<Table>::type;
+  static constexpr view_layout layout{};
+};
+
 template <class... Passing>
 struct signature_of {
   static constexpr argument_type types[] = {Passing::type..., {}};
@@ -174,14 +186,16 @@ class entry_variants {
   }
 
  public:
+  /// `Signature` has the bound symbols too.
+  template <class Signature>
   static compiled_kernel get() {
 #ifdef CONSTMEM_LTO_BUILD
-    constexpr std::size_t count = arguments::plan.needs_lto_code ? 1 : 0;
+    constexpr std::size_t count = Signature::plan.needs_lto_code ? 1 : 0;
 #else
     constexpr std::size_t count = arguments::plan.variants.count;
 #endif
     const void* const* stubs = list(std::make_index_sequence<count>{});
-    return {stubs, arguments::views, true};
+    return {stubs, Signature::views, Signature::types, true};
   }
 };
 

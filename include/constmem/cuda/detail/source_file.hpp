@@ -19,6 +19,8 @@ struct source_file {
   bool is_relocatable;    ///< Built with -rdc.
   const char* lto_begin;  ///< The file's LTO object, if baking is enabled for it.
   const char* lto_end;
+  int toolkit_version;       ///< Of the nvcc that compiled it, as `CUDART_VERSION`.
+  const char* toolkit_root;  ///< Empty if the build did not say.
 };
 
 /// Makes a file known to the library for as long as it is loaded.

@@ -57,6 +57,12 @@ static const file_registration this_file{{
     nullptr,
     nullptr,
 #endif
+    CUDART_VERSION,
+#ifdef CONSTMEM_NVCC_ROOT
+    CONSTMEM_NVCC_ROOT,
+#else
+    "",
+#endif
 }};
 
 }  // namespace constmem::detail

@@ -38,6 +38,11 @@ constexpr entry_plan plan_entry(const argument_type* arguments, std::size_t coun
   entry_plan plan{{}, 0, unit_bytes, false, false};
   place_set tables[max_tables]{};
   for (const argument_type* each = arguments; each != arguments + count; ++each) {
+    if (each->kind == argument_kind::symbol) {
+      plan.needs_lto_code = plan.needs_lto_code || each->has_known_part() ||
+                            each->table.allowed() != bit_of(place::constant);
+      continue;
+    }
     plan.has_known_part = plan.has_known_part || each->has_known_part();
     if (each->kind != argument_kind::table) continue;
     tables[plan.table_count++] = each->table.untuned();

@@ -107,6 +107,26 @@ struct describe_parameter<const T&, false, View> : describe_parameter<T, true> {
 template <class T, class View>
 struct describe_parameter<T&, false, View> : describe_parameter<T, true> {};
 
+/// A variable, as if it were an mdspan with its array's extents.
+template <class T, long long... Extents>
+struct symbol_view : view_of_kind<view_kind::mdspan, T, sizeof...(Extents)> {
+  static constexpr long long extents[] = {Extents..., -1, -1, -1, -1, -1};
+  template <int Axis>
+  struct extent {
+    static constexpr long long value = extents[Axis];
+  };
+};
+template <class T, decltype(sizeof(0)) Size, long long... Extents>
+struct symbol_view<T[Size], Extents...> : symbol_view<T, Extents..., Size> {};
+
+template <class T>
+struct describe_symbol : describe_parameter<T, false, symbol_view<T>> {};
+template <class T>
+struct describe_symbol<const T> : describe_symbol<T> {
+  static_assert(sizeof(T) == 0,
+                "constmem: the compiler may fold a const symbol's first values; remove the const");
+};
+
 template <class... Parameters>
 __global__ void signature() {}
 

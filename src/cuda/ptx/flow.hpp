@@ -6,7 +6,7 @@
 #include <string_view>
 #include <unordered_set>
 
-#include "cuda/compile/ptx.hpp"
+#include "cuda/ptx/module.hpp"
 
 namespace constmem::detail::cuda {
 

@@ -1,4 +1,4 @@
-#include "cuda/compile/ptx.hpp"
+#include "cuda/ptx/module.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,13 +1,15 @@
-#include "cuda/compile/ptx_variables.hpp"
+#include "cuda/ptx/variables.hpp"
 
 #include <constmem/error.hpp>
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
+#include <optional>
 #include <unordered_map>
 
-#include "cuda/compile/ptx_flow.hpp"
+#include "cuda/ptx/flow.hpp"
 
 namespace constmem::detail::cuda {
 namespace {
@@ -51,23 +53,56 @@ void check_calls(const ptx_module& code, const name_set& shared) {
   }
 }
 
-/// Turns the instruction's constant space into global, unless it reads the arena.
-std::string as_global(const instruction& each, const name_set& in_arena,
-                      const name_set& in_others) {
-  std::string text{each.text};
-  const std::size_t at = each.opcode.find(".const");
-  const auto reads = [&](const name_set& from) {
-    return mentions(each.inputs, from) || mentions(each.addresses, from);
-  };
-  if (at == npos) return text;
-  if (!in_arena.empty() && reads(in_arena) == reads(in_others)) {
-    throw build_error{
-        "this kernel reads both place::constant and a __constant__ variable through one "
-        "pointer or a function that is not inlined, so it cannot be built at run time"};
+/// The variables in constant memory, by whether they stay there.
+struct constants {
+  name_set staying;
+  name_set moving;
+
+  /// Calls `visit(instruction, stays, moves)` for each that names the constant space.
+  template <class Visit>
+  void trace(const ptx_module& code, Visit visit) const {
+    for (const ptx_module::function& function : code.functions) {
+      const name_set to_staying = addresses_from(function, staying);
+      const name_set to_moving = addresses_from(function, moving);
+      for (const instruction& each : function.body) {
+        const auto reads = [&](const name_set& from) {
+          return mentions(each.inputs, from) || mentions(each.addresses, from);
+        };
+        if (each.opcode.find(".const") != npos) visit(each, reads(to_staying), reads(to_moving));
+      }
+    }
   }
-  if (reads(in_arena)) return text;
-  return text.replace(static_cast<std::size_t>(each.opcode.data() - each.text.data()) + at, 6,
-                      each.is("ld") ? ".global.nc" : ".global");
+
+  /// The instructions that must now use global memory; none if that is not clear of each.
+  [[nodiscard]] std::optional<std::unordered_set<const instruction*>> readers_to_move(
+      const ptx_module& code) const {
+    std::unordered_set<const instruction*> found;
+    bool is_clear = true;
+    trace(code, [&](const instruction& each, bool stays, bool moves) {
+      is_clear = is_clear && (staying.empty() || stays != moves);
+      if (!stays) found.insert(&each);
+    });
+    return is_clear ? std::optional{std::move(found)} : std::nullopt;
+  }
+};
+
+/// If the readers cannot be told apart, all but the arena moves.
+std::unordered_set<const instruction*> move_constants(const ptx_module& code, constants& all) {
+  auto readers = all.readers_to_move(code);
+  if (readers) return std::move(*readers);
+  all.moving.insert(all.staying.begin(), all.staying.end());
+  std::erase_if(all.staying, std::not_fn(is_arena));
+  std::erase_if(all.moving, is_arena);
+  readers = all.readers_to_move(code);
+  if (readers) return std::move(*readers);
+  throw build_error{
+      "this kernel reads both place::constant and a __constant__ variable through one "
+      "pointer or a function that is not inlined, so it cannot be built at run time"};
+}
+
+std::string as_global(const instruction& each) {
+  return std::string{each.text}.replace(each.text.find(".const"), 6,
+                                        each.is("ld") ? ".global.nc" : ".global");
 }
 
 }  // namespace
@@ -81,27 +116,29 @@ std::vector<std::string> user_variables(const ptx_module& code) {
 }
 
 std::vector<machine_code::variable> share_variables(const ptx_module& code, bool keeps_copies,
-                                                    text_edits& edits) {
+                                                    text_edits& edits, const own_variables& own) {
   const name_set used = used_names(code);
   std::vector<machine_code::variable> shared;
   std::unordered_map<std::string_view, std::size_t> slots;
   name_set kept;
-  name_set arenas;
-  name_set other_constants;
-  bool shares_constants = false;
+  constants all;
   for (const ptx_module::variable& each : code.variables) {
     if (!used.contains(each.name)) continue;
-    const bool has_copy = is_generated(each.name) || keeps_copies || each.has_initialiser();
+    const auto bound = own.find(each.name);
+    const bool is_own = bound != own.end() || is_generated(each.name);
+    const bool has_copy = is_own || keeps_copies || each.has_initialiser();
     if (has_copy) kept.insert(each.name);
-    if (each.is_constant) (is_arena(each.name) ? arenas : other_constants).insert(each.name);
-    if (is_generated(each.name)) continue;
-    shares_constants = shares_constants || each.is_constant;
+    const bool must_move = bound == own.end() ? !is_own : bound->second;
+    if (each.is_constant) (must_move ? all.moving : all.staying).insert(each.name);
+    if (is_own) continue;
     slots.emplace(each.name, shared.size());
     shared.push_back({std::string{each.name}, has_copy});
   }
   name_set shared_names;
   for (const auto& [name, slot] : slots) shared_names.insert(name);
   check_calls(code, shared_names);
+  const auto moved_readers =
+      all.moving.empty() ? std::unordered_set<const instruction*>{} : move_constants(code, all);
 
   // An initialiser can only name what is declared before it.
   for (auto each = code.variables.rbegin(); each != code.variables.rend(); ++each) {
@@ -110,22 +147,20 @@ std::vector<machine_code::variable> share_variables(const ptx_module& code, bool
       continue;
     }
     kept.insert(each->initial.begin(), each->initial.end());
-    if (shares_constants && each->is_constant && !is_arena(each->name)) {
+    if (!all.moving.empty() && each->is_constant && !all.staying.contains(each->name)) {
       edits.replace(each->text.substr(each->text.find(".const"), 6), ".global");
     }
   }
-  if (shared.empty()) return shared;
 
   const std::string_view preamble =
       code.text.substr(0, code.text.find('\n', code.text.find(".address_size")));
-  edits.insert_after(preamble, fmt::format("\n.visible .const .align 8 .u64 {}[{}];",
-                                           address_list_name, shared.size()));
+  if (!shared.empty()) {
+    edits.insert_after(preamble, fmt::format("\n.visible .const .align 8 .u64 {}[{}];",
+                                             address_list_name, shared.size()));
+  }
   for (const ptx_module::function& function : code.functions) {
-    const name_set in_arena = addresses_from(function, arenas);
-    const name_set in_others = addresses_from(function, other_constants);
     for (const instruction& each : function.body) {
-      std::string text =
-          shares_constants ? as_global(each, in_arena, in_others) : std::string{each.text};
+      std::string text = moved_readers.contains(&each) ? as_global(each) : std::string{each.text};
       std::string loads;
       for (const ptx_module::names* operands : {&each.inputs, &each.addresses}) {
         for (const std::string_view name : *operands) {

@@ -1,19 +1,16 @@
-#include "cuda/compile/compilers.hpp"
+#include "cuda/compile/toolkit.hpp"
 
 #include <constmem/error.hpp>
 
-#include <cuda.h>
 #include <fmt/core.h>
 #include <nvJitLink.h>
 #include <nvrtc.h>
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <filesystem>
 
 #include "cuda/driver/shared_library.hpp"
-#include "support/lazy.hpp"
 
 namespace constmem::detail::cuda {
 namespace {
@@ -34,53 +31,11 @@ namespace fs = std::filesystem;
   X(nvJitLinkGetLinkedCubinSize) X(nvJitLinkGetLinkedPtx) X(nvJitLinkGetLinkedPtxSize)
 // clang-format on
 
-struct nvrtc_api {
-  CONSTMEM_NVRTC_FUNCTIONS(CONSTMEM_MEMBER)
-};
-struct linker_api {
-  CONSTMEM_LINKER_FUNCTIONS(CONSTMEM_MEMBER)
-};
-
-fs::path toolkit_root() {
-  const char* chosen = std::getenv("CUDA_HOME");
-  return chosen != nullptr && *chosen != '\0' ? chosen : CONSTMEM_TOOLKIT_ROOT;
-}
-
-/// In the toolkit if it is there; else a bare name, for the system's loader to find.
-fs::path library_path(std::string_view stem) {
-  fs::path file = fmt::format("lib{}.so.{}", stem, CUDA_VERSION / 1000);
-  for (const char* folder : {"lib64", "lib"}) {
-    std::error_code missing;
-    if (fs::path path = toolkit_root() / folder / file; fs::exists(path, missing)) return path;
-  }
-  return file;
-}
-
-shared_library open(std::string_view stem) {
-  return {library_path(stem),
+shared_library open(const fs::path& path, int major) {
+  return {path,
           fmt::format("building kernels at run time needs {}; set CUDA_HOME to a CUDA {} toolkit",
-                      stem, CUDA_VERSION / 1000),
+                      path.filename().native(), major),
           "constmem needs CUDA 12.4 or later"};
-}
-
-const nvrtc_api& nvrtc() {
-  static constinit lazy<nvrtc_api> loaded;
-  return loaded.get([] {
-    const shared_library library = open("nvrtc");
-    nvrtc_api api{};
-    CONSTMEM_NVRTC_FUNCTIONS(CONSTMEM_FIND)
-    return api;
-  });
-}
-
-const linker_api& linker() {
-  static constinit lazy<linker_api> loaded;
-  return loaded.get([] {
-    const shared_library library = open("nvJitLink");
-    linker_api api{};
-    CONSTMEM_LINKER_FUNCTIONS(CONSTMEM_FIND)
-    return api;
-  });
 }
 
 std::vector<const char*> c_strings(std::span<const std::string> texts) {
@@ -103,32 +58,45 @@ std::string up_to_zero(const std::string& text) { return text.substr(0, text.fin
 
 }  // namespace
 
-const digest& toolchain_identity() {
-  static constinit lazy<digest> identity;
-  return identity.get([] {
-    digest result = digest_of_binary(reinterpret_cast<const void*>(&toolchain_identity));
-    for (const char* stem : {"nvrtc", "nvJitLink"}) {
-      const fs::path path = library_path(stem);
-      const void* loaded = nullptr;
-      if (!path.has_parent_path()) {
-        loaded = stem == std::string_view{"nvrtc"}
-                     ? reinterpret_cast<const void*>(nvrtc().nvrtcCompileProgram)
-                     : reinterpret_cast<const void*>(linker().nvJitLinkComplete);
-      }
-      result =
-          result.with(loaded == nullptr ? digest_of_file(path.c_str()) : digest_of_binary(loaded));
-    }
-    return result.with(toolkit_root().native());
+struct toolkit::nvrtc_api {
+  CONSTMEM_NVRTC_FUNCTIONS(CONSTMEM_MEMBER)
+};
+struct toolkit::linker_api {
+  CONSTMEM_LINKER_FUNCTIONS(CONSTMEM_MEMBER)
+};
+
+const toolkit::nvrtc_api& toolkit::nvrtc() const {
+  return nvrtc_.get([&] {
+    const shared_library library = open(library_path("nvrtc"), major_);
+    nvrtc_api api{};
+    CONSTMEM_NVRTC_FUNCTIONS(CONSTMEM_FIND)
+    return api;
   });
 }
 
-std::vector<std::string> toolkit_includes() {
-  std::vector<std::string> options;
-  for (const char* folder : {"include", "targets/" CONSTMEM_TOOLKIT_TARGET "/include"}) {
-    options.push_back("-I" + (toolkit_root() / folder).string());
-    options.push_back("-I" + (toolkit_root() / folder / "cccl").string());
-  }
-  return options;
+const toolkit::linker_api& toolkit::linker() const {
+  return linker_.get([&] {
+    const shared_library library = open(library_path("nvJitLink"), major_);
+    linker_api api{};
+    CONSTMEM_LINKER_FUNCTIONS(CONSTMEM_FIND)
+    return api;
+  });
+}
+
+const digest& toolkit::identity() const {
+  return identity_.get([&] {
+    digest result = digest_of_binary(reinterpret_cast<const void*>(&up_to_zero));
+    const fs::path compiler = library_path("nvrtc");
+    result = result.with(
+        compiler.has_parent_path()
+            ? digest_of_file(compiler.c_str())
+            : digest_of_binary(reinterpret_cast<const void*>(nvrtc().nvrtcCompileProgram)));
+    // A program that never links needs no linker.
+    if (const fs::path path = library_path("nvJitLink"); path.has_parent_path())
+      result = result.with(digest_of_file(path.c_str()));
+    for (const std::string& each : folders_.headers) result = result.with(each);
+    return result;
+  });
 }
 
 std::string target::for_compiler() const {
@@ -141,7 +109,7 @@ std::string target::for_linker() const {
                      architecture >= first_with_own_features && !stops_at_ptx ? "a" : "");
 }
 
-target target_for(int architecture) {
+target toolkit::target_for(int architecture) const {
   int count = 0;
   nvrtc().nvrtcGetNumSupportedArchs(&count);
   std::vector<int> known(static_cast<std::size_t>(count));
@@ -151,9 +119,7 @@ target target_for(int architecture) {
   return {nearest, nearest != architecture};
 }
 
-int toolkit_major() { return CUDA_VERSION / 1000; }
-
-compiled compile(const nvrtc_job& job) {
+compiled toolkit::compile(const nvrtc_job& job) const {
   const nvrtc_api& api = nvrtc();
   nvrtcProgram program = nullptr;
   const std::unique_ptr<nvrtcProgram, decltype(api.nvrtcDestroyProgram)> owner{
@@ -193,9 +159,10 @@ compiled compile(const nvrtc_job& job) {
   return result;
 }
 
-std::string link(std::span<const link_input> inputs, std::vector<std::string> options) {
+std::string toolkit::link(std::span<const link_input> inputs,
+                          std::vector<std::string> options) const {
   // The library has a cache of its own. CUDA 12.4 knows only the spelling with two dashes.
-  options.emplace_back(CUDA_VERSION < 13000 ? "--no-cache" : "-no-cache");
+  options.emplace_back(major_ < 13 ? "--no-cache" : "-no-cache");
   const linker_api& api = linker();
   nvJitLinkHandle handle = nullptr;
   const auto destroy = [&](nvJitLinkHandle* made) {
@@ -220,7 +187,8 @@ std::string link(std::span<const link_input> inputs, std::vector<std::string> op
              : fetch(handle, api.nvJitLinkGetLinkedCubinSize, api.nvJitLinkGetLinkedCubin);
 }
 
-std::string assemble(const std::string& ptx, int architecture, std::vector<std::string> options) {
+std::string toolkit::assemble(const std::string& ptx, int architecture,
+                              std::vector<std::string> options) const {
   const target wanted = target_for(architecture);
   if (wanted.stops_at_ptx) return ptx;
   // Without this, the assembler would fuse what the compiler was told to keep apart.

@@ -1,4 +1,4 @@
-#include "cuda/compile/ptx_flow.hpp"
+#include "cuda/ptx/flow.hpp"
 
 #include <algorithm>
 #include <array>

@@ -3,12 +3,13 @@
 // Code that is built at run time is a module of its own, and would get its own copies of the user's
 // variables. Instead it is made to read their addresses from a list, which is filled in at loading.
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "cuda/compile/machine_code.hpp"
-#include "cuda/compile/ptx.hpp"
+#include "cuda/ptx/module.hpp"
 
 namespace constmem::detail::cuda {
 
@@ -17,11 +18,15 @@ inline constexpr const char* address_list_name = "constmem_addresses";
 /// The names of all the user's variables that the module defines.
 std::vector<std::string> user_variables(const ptx_module& code);
 
+/// Bound symbols, which the module keeps for itself, and whether each moves to global memory.
+using own_variables = std::map<std::string, bool, std::less<>>;
+
 /// Redirects each use of a user's variable, and returns them in the order of the list. Those in
 /// `__constant__` memory are then read as global memory. Unused variables are dropped, and so are
 /// the module's own copies, unless they have first values or `keeps_copies` is set. Throws
 /// `build_error` for code that cannot share.
 std::vector<machine_code::variable> share_variables(const ptx_module& code, bool keeps_copies,
-                                                    text_edits& edits);
+                                                    text_edits& edits,
+                                                    const own_variables& own = {});
 
 }  // namespace constmem::detail::cuda

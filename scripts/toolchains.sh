@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Tries the oldest CUDA that the library claims, clang as the host compiler, and Intel's OpenCL
+# driver. Run scripts/test.sh first. What Debian lacks comes from conda-forge.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source_dir=$PWD
+# shellcheck source=scripts/packages.sh
+. scripts/packages.sh
+need clang-16
+if ! command -v micromamba >/dev/null; then
+  echo "This needs micromamba: see https://mamba.readthedocs.io" >&2
+  exit 1
+fi
+
+old_cuda=$PWD/build/cuda-12.4 intel=$PWD/build/intel-opencl
+from_conda() { [ -d "$1" ] || micromamba create --yes --quiet --prefix "$1" --channel conda-forge "${@:2}" >/dev/null; }
+from_conda "$old_cuda" cuda-version=12.4 cuda-nvcc-impl cuda-cudart-dev cuda-cudart-static cuda-nvrtc-dev \
+  cuda-nvtx-dev libnvjitlink-dev
+from_conda "$intel" intel-opencl-rt
+
+OCL_ICD_VENDORS=$intel/etc/OpenCL/vendors/ CONSTMEM_TEST_PLATFORM=Intel CONSTMEM_TEST_LIGHT=1 \
+  build/bin/opencl_tests --gtest_brief=1 &
+on_intel=$!
+
+# shellcheck source=tests/toolchain/consume.sh
+. tests/toolchain/consume.sh
+consume consumer old_cuda_and_clang -DBACK_ENDS=cuda -DFROM=folder -DLOCATION="$source_dir" -DCONSTMEM_OPENCL=OFF \
+  -DCUDAToolkit_ROOT="$old_cuda" -DCMAKE_CUDA_COMPILER="$old_cuda/bin/nvcc" \
+  -DCMAKE_CXX_COMPILER=clang++-16 -DCMAKE_CUDA_HOST_COMPILER=clang++-16
+wait $on_intel

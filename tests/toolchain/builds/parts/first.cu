@@ -1,0 +1,3 @@
+#include "part.cuh"
+
+int first() { return read_constant<1>(); }

@@ -1,0 +1,3 @@
+#include "part.cuh"
+
+int second() { return read_constant<2>(); }
