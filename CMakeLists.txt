@@ -50,6 +50,9 @@ if(PROJECT_IS_TOP_LEVEL AND CONSTMEM_CUDA AND NOT CONSTMEM_SANITIZE
   string(APPEND CMAKE_CUDA_FLAGS " -std=c++20")
 endif()
 
+if(SKBUILD)
+  add_subdirectory(python)
+endif()
 if(CONSTMEM_TOOL)
   add_subdirectory(tools/constmem)
 endif()

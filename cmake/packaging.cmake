@@ -20,7 +20,7 @@ install(FILES ${PROJECT_BINARY_DIR}/constmem-config.cmake
               ${PROJECT_BINARY_DIR}/constmem-config-version.cmake
   DESTINATION ${package_dir})
 
-if(PROJECT_IS_TOP_LEVEL)
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
   set(CPACK_GENERATOR TGZ DEB)
   set(CPACK_PACKAGE_CONTACT "The constmem developers")
   set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)

@@ -18,8 +18,9 @@ from_conda "$old_cuda" cuda-version=12.4 cuda-nvcc-impl cuda-cudart-dev cuda-cud
   cuda-nvtx-dev libnvjitlink-dev
 from_conda "$intel" intel-opencl-rt
 
-OCL_ICD_VENDORS=$intel/etc/OpenCL/vendors/ CONSTMEM_TEST_PLATFORM=Intel CONSTMEM_TEST_LIGHT=1 \
-  build/bin/opencl_tests --gtest_brief=1 &
+# The driver needs a newer C++ library than Debian 12 has.
+LD_PRELOAD=$intel/lib/libstdc++.so.6 OCL_ICD_VENDORS=$intel/etc/OpenCL/vendors/ \
+  CONSTMEM_TEST_PLATFORM=Intel CONSTMEM_TEST_LIGHT=1 build/bin/opencl_tests --gtest_brief=1 &
 on_intel=$!
 
 # shellcheck source=tests/toolchain/consume.sh

@@ -2,6 +2,12 @@ find_package(Threads REQUIRED)
 find_package(fmt 9 REQUIRED)
 find_path(CONSTMEM_XXHASH_DIR xxhash.h REQUIRED)
 
+# A wheel must not need the system's fmt.
+set(fmt fmt::fmt)
+if(SKBUILD)
+  set(fmt fmt::fmt-header-only)
+endif()
+
 # The objects of one part. Tests of its insides link these, and not the shared library.
 function(constmem_add_objects part)
   add_library(constmem_${part}_objects OBJECT ${ARGN})
@@ -12,7 +18,7 @@ function(constmem_add_objects part)
   target_compile_features(constmem_${part}_objects PUBLIC cxx_std_20)
   target_include_directories(constmem_${part}_objects
     PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(constmem_${part}_objects PUBLIC fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_libraries(constmem_${part}_objects PUBLIC ${fmt} Threads::Threads ${CMAKE_DL_LIBS})
   target_compile_options(constmem_${part}_objects PRIVATE -fno-semantic-interposition -fno-plt)
 endfunction()
 
@@ -23,10 +29,13 @@ function(constmem_add_library part)
   set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   set_target_properties(constmem_${part} PROPERTIES
     EXPORT_NAME ${part}
-    VERSION ${PROJECT_VERSION}
-    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
     INSTALL_RPATH $ORIGIN
     LINK_DEPENDS ${exports})
+  if(NOT SKBUILD) # A wheel cannot hold links.
+    set_target_properties(constmem_${part} PROPERTIES
+      VERSION ${PROJECT_VERSION}
+      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  endif()
   target_link_libraries(constmem_${part} PRIVATE ${ARGN})
   target_link_options(constmem_${part} PRIVATE
     LINKER:-z,nodelete LINKER:-Bsymbolic-functions LINKER:--version-script=${exports} LINKER:--no-undefined)

@@ -4,7 +4,8 @@ find_package(CUDAToolkit 12.4 REQUIRED)
 set(embedded "")
 foreach(header IN ITEMS
     cuda/device/arena.cuh cuda/device/arena_bytes.hpp cuda/device/constant_span.cuh cuda/device/entry.cuh
-    cuda/device/fixed_places.cuh cuda/device/linked_places.cuh cuda/device/opening.cuh
+    cuda/device/fixed_places.cuh cuda/device/light_span.cuh
+    cuda/device/linked_places.cuh cuda/device/opening.cuh
     cuda/device/signature.cuh cuda/device/table_descriptor.hpp
     detail/host_device.hpp detail/packed_array.hpp detail/type_summary.hpp
     device_ptr.hpp place.hpp string.hpp vector.hpp)
@@ -16,7 +17,7 @@ endforeach()
 configure_file(cuda/compile/embedded_headers.cpp.in embedded_headers.cpp @ONLY)
 
 constmem_add_objects(cuda
-  cuda/driver/driver.cpp cuda/driver/gpu.cpp cuda/driver/gpu_graphs.cpp cuda/driver/gpu_memory.cpp
+  cuda/driver/device_scope.cpp cuda/driver/driver.cpp cuda/driver/gpu.cpp cuda/driver/gpu_graphs.cpp cuda/driver/gpu_memory.cpp
   cuda/driver/gpu_capture.cpp cuda/driver/shared_library.cpp cuda/driver/trial_timer.cpp
   cuda/modules/context.cpp cuda/modules/files.cpp cuda/modules/globals.cpp
   cuda/modules/kernel_files.cpp cuda/modules/loaded_module.cpp cuda/modules/program_variables.cpp

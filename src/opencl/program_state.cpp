@@ -81,14 +81,8 @@ void program_kernel::check_arguments(const launch_site& site) const {
     const parameter& each = site.parameters[index];
     if (!each.is_table) continue;
     const type_summary& stored = site.types[index].type;
-    const std::optional<type_summary> builtin = builtin_type(each.type);
-    constexpr std::string_view marker = "constmem_wrong_element_type";
-    const bool fits =
-        builtin ? agrees(stored, *builtin)
-                : !program.builder->fails_with(
-                      site.device, program.source.plain() + type_check(each.type, stored, marker),
-                      marker);
-    if (fits) continue;
+    const type_summary read = program.type_named(site.device, each.type);
+    if (read.bytes == 0 || agrees(stored, read)) continue;
     throw error{fmt::format("{} reads '{}' as {}, which is not the table's element type, {}", name,
                             each.name, each.type, type_name(stored))};
   }
@@ -101,12 +95,22 @@ program_state::program_state(cl_context context, std::string_view text, std::str
       builder{std::make_shared<opencl::builder>(context, source.plain(), std::string{options})},
       variants{settings::get().loaded_modules},
       plain_{~std::size_t{0}} {
-  const auto devices =
-      query_list<cl_device_id>(clGetContextInfo, context, cl_context_info{CL_CONTEXT_DEVICES});
-  const auto program = plain_on(device_state::of(devices.at(0)));
+  const auto program = plain_on(first_device());
   std::istringstream names{
       query_text(clGetProgramInfo, program->get(), cl_program_info{CL_PROGRAM_KERNEL_NAMES})};
   for (std::string name; std::getline(names, name, ';');) kernels.try_emplace(name, *this, name);
+}
+
+type_summary program_state::type_named(const device_state& device, const std::string& type) const {
+  if (const std::optional<type_summary> builtin = builtin_type(type)) return *builtin;
+  if (type == "void") return {};
+  return probed_type(builder->errors_of(device, source.plain() + type_probe(type)));
+}
+
+const device_state& program_state::first_device() const {
+  return device_state::of(query_list<cl_device_id>(clGetContextInfo, builder->context(),
+                                                   cl_context_info{CL_CONTEXT_DEVICES})
+                              .at(0));
 }
 
 std::shared_ptr<owned<cl_program>> program_state::plain_on(const device_state& device) {
@@ -123,6 +127,34 @@ program::program(handle<cl_context> context, std::string_view source,
                  std::string_view build_options, std::string_view declarations)
     : state_{std::make_shared<detail::opencl::program_state>(context.get(), source, build_options,
                                                              declarations)} {}
+
+program::kernel_ref::signature program::kernel_ref::describe() const {
+  using namespace detail;
+  using namespace detail::opencl;
+  program_state& whole = state_->program;
+  built_kernel plain;
+  plain.take_from(whole.plain_on(whole.first_device())->get(), state_->name, whole.first_device());
+  std::vector<parameter> all;
+  for (const detail::opencl::parameter& each : parameters_of(plain.handle.get())) {
+    parameter& added = all.emplace_back();
+    added.name = each.type + (each.is_table ? "*" : "");
+    added.own_name = each.name;
+    added.is_read_only = each.is_read_only;
+    added.type = summary_of<void*>;
+    const std::size_t star = added.name.rfind('*');
+    if (each.is_value) {
+      added.role = role::value;
+      added.type = whole.type_named(whole.first_device(), each.type);
+    } else if (star == std::string::npos || each.is_local) {
+      added.role = each.is_local ? role::local : role::object;
+    } else {
+      added.role = each.is_table ? role::table : role::pointer;
+      added.view.kind = view_kind::pointer;
+      added.element = whole.type_named(whole.first_device(), added.name.substr(0, star));
+    }
+  }
+  return {std::move(all), cl::Kernel{plain.handle.release()}};
+}
 
 program::kernel_ref program::kernel(std::string_view name) const {
   const auto found = state_->kernels.find(name);

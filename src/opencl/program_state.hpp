@@ -59,6 +59,9 @@ class program_state {
   program_state(cl_context context, std::string_view text, std::string_view options,
                 std::string_view declarations);
 
+  /// Asks the compiler. The size is 0 if it does not say.
+  [[nodiscard]] type_summary type_named(const device_state& device, const std::string& type) const;
+  [[nodiscard]] const device_state& first_device() const;
   /// The source as it stands.
   std::shared_ptr<owned<cl_program>> plain_on(const device_state& device);
 

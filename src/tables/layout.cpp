@@ -1,5 +1,6 @@
 // The sizes and shapes of tables and records, and their limits.
 
+#include <constmem/detail/packed_array.hpp>
 #include <constmem/detail/packer.hpp>
 #include <constmem/detail/table_values.hpp>
 #include <constmem/error.hpp>
@@ -88,6 +89,17 @@ std::byte* packer::take(std::size_t bytes, std::size_t alignment) {
   if (target_ == nullptr) return nullptr;
   if (start > gap) std::memset(target_->data() + gap, 0, start - gap);
   return target_->data() + start;
+}
+
+void packer::write_header(std::byte* header, const std::byte* elements, std::size_t count) {
+  struct any_vector : packed_array<std::byte> {
+    any_vector(const std::byte* first, std::size_t size) {
+      point_at(first);
+      size_ = static_cast<unsigned>(size);
+    }
+  };
+  check_array_size(count, 1);
+  note_header(new (header) any_vector{elements, count});
 }
 
 void packer::note_header(const void* header) noexcept {

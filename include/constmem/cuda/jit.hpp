@@ -6,12 +6,14 @@
 #include <constmem/cuda/from_device.hpp>
 #include <constmem/cuda/jit_options.hpp>
 #include <constmem/cuda/usage.hpp>
+#include <constmem/detail/parameter.hpp>
 #include <constmem/placements.hpp>
 #include <constmem/table.hpp>
 
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace constmem {
 namespace detail::cuda {
@@ -25,6 +27,15 @@ class CONSTMEM_API kernel {
  public:
   using launches_itself = void;
 
+  struct signature {
+    std::vector<detail::parameter> parameters;
+    std::vector<detail::parameter> symbols;
+  };
+
+  // These two are for bindings to other languages.
+
+  /// In the current context, and with the types of these variables.
+  [[nodiscard]] signature describe(const std::vector<std::string>& symbols) const;
   kernel_function submit(const launch_config& config,
                          const detail::launch_description& launch) const;
 

@@ -46,6 +46,11 @@ constexpr argument_type as_bound(argument_type table) {
   return table;
 }
 
+constexpr bool has_places_of_a_symbol(const table_info& table) {
+  return (table.places & set_of<place::parameter, place::shared>) == 0 &&
+         (table.is_tuned || !has_choice(table.places));
+}
+
 /// Where `bind` puts a table.
 struct symbol_part {
   const void* variable = nullptr;  ///< Its host address, unless it has a name.

@@ -43,9 +43,14 @@ class CONSTMEM_API packer {
   /// The size and alignment of all that was packed.
   [[nodiscard]] table_values layout() const;
 
- private:
-  std::byte* take(std::size_t bytes, std::size_t alignment);
+  // For records whose type is only known at run time.
 
+  /// Room at the end of the image. Null while measuring.
+  std::byte* take(std::size_t bytes, std::size_t alignment);
+  /// Makes the bytes at `header` a vector of these elements.
+  void write_header(std::byte* header, const std::byte* elements, std::size_t count);
+
+ private:
   image* target_;
   std::size_t used_ = 0;
   std::size_t headers_ = 0;

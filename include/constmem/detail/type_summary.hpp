@@ -21,6 +21,16 @@ struct type_summary {
   unsigned alignment;
 };
 
+/// How a parameter would receive a table.
+enum class view_kind : unsigned char { none, pointer, span, mdspan, constant_span, constant_ref };
+
+struct view_layout {
+  view_kind kind;
+  int rank;  ///< 1 for a span, whose extent is the table's size.
+  unsigned index_bytes;
+  long long extents[5];  ///< Those that the type fixes; the others are -1.
+};
+
 template <type_kind Kind>
 struct has_kind {
   static constexpr type_kind value = Kind;

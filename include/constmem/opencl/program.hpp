@@ -1,10 +1,12 @@
 #pragma once
 
+#include <constmem/detail/parameter.hpp>
 #include <constmem/opencl/detail/arguments.hpp>
 
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace constmem {
 namespace detail::opencl {
@@ -21,6 +23,20 @@ class CONSTMEM_API program {
   /// One kernel of a program. It keeps the program alive.
   class kernel_ref {
    public:
+    // All of this is for the library's templates, and for bindings to other languages.
+
+    enum class role : unsigned char { value, table, pointer, local, object };
+    struct parameter : detail::parameter {
+      std::string own_name;
+      kernel_ref::role role;
+    };
+    struct signature {
+      std::vector<parameter> parameters;
+      cl::Kernel plain;  ///< As the source has it, with every table in global memory.
+    };
+
+    /// On the context's first device.
+    [[nodiscard]] signature describe() const;
     /// The caller owns the event, which is null if the launch is only prepared.
     [[nodiscard]] cl_event submit(const launch_config& config,
                                   const detail::launch_description& launch) const;

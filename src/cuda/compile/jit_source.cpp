@@ -93,6 +93,11 @@ void read_directives(std::string_view header, jit_function_code& function) {
   }
 }
 
+// NVRTC will not give the mangled name of one.
+bool names_a_device_function(const build_error& failure) {
+  return std::string_view{failure.what()}.find("Name expression cannot form") != npos;
+}
+
 // Passing a tensor map on by value copies it to where the hardware cannot read it.
 void check_tensor_maps(const jit_call& call) {
   for (const parameter& each : call.plain.parameters) {
@@ -151,8 +156,7 @@ jit_function_code jit_source::compile_plain(const std::string& name, int archite
       names.push_back(name);
       result = compile_with(plain_prelude, names, architecture);
     } catch (const build_error& failure) {
-      // NVRTC will not name a `__device__` function.
-      if (std::string_view{failure.what()}.find("Name expression cannot form") == npos) throw;
+      if (!names_a_device_function(failure)) throw;
       names.pop_back();
       result = compile_with(plain_prelude, names, architecture);
     }
@@ -227,12 +231,36 @@ compiled jit_source::compile_with(std::string_view prelude, std::vector<std::str
   std::ranges::move(more_options, std::back_inserter(job.options));
   for (const std::string& each : tools_->header_folders()) job.options.push_back("-I" + each);
 
-  compiled result = tools_->compile(job);
+  compiled result = compile_quickly(std::move(job));
   // Otherwise this code would be stored under the key of the file as it was.
   if (cacheable_ && read_identity() != identity_) {
     throw error{"a file that " + file_name_ + " includes has changed; make a new jit::program"};
   }
   return result;
+}
+
+compiled jit_source::compile_quickly(nvrtc_job job) const {
+  constexpr std::string_view span_header = "cuda/std/span";
+  const std::size_t first = text_.find("#include");
+  const auto mentions_checks = [](const std::string& flag) {
+    return flag.find("CCCL") != npos || flag.find("CHECKED") != npos ||
+           flag.find("include") != npos;
+  };
+  const bool needs_only_span = first != npos && first == text_.rfind("#include") &&
+                               text_.find(span_header, first) < text_.find('\n', first) &&
+                               !mentions_checks(text_.substr(0, first)) &&
+                               options_.headers.empty() &&
+                               std::ranges::none_of(options_.flags, mentions_checks);
+  if (!needs_only_span) return tools_->compile(job);
+  job.headers.push_back(
+      {std::string{span_header}, "#include <constmem/cuda/device/light_span.cuh>"});
+  try {
+    return tools_->compile(job);
+  } catch (const build_error& failure) {
+    if (names_a_device_function(failure)) throw;
+    job.headers.pop_back();
+    return tools_->compile(job);
+  }
 }
 
 machine_code jit_source::edit(const jit_call& call, compiled result,

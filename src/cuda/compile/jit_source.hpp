@@ -67,6 +67,8 @@ class jit_source {
   [[nodiscard]] compiled compile_with(std::string_view prelude, std::vector<std::string> names,
                                       int architecture,
                                       std::vector<std::string> more_options = {}) const;
+  /// With the light span, if that is enough.
+  [[nodiscard]] compiled compile_quickly(nvrtc_job job) const;
   [[nodiscard]] machine_code edit(const jit_call& call, compiled result,
                                   const std::string& directives) const;
   template <class Build>

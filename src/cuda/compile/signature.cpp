@@ -15,7 +15,7 @@ namespace constmem::detail::cuda {
 namespace {
 
 constexpr std::size_t npos = std::string_view::npos;
-constexpr std::size_t numbers_in_a_parameter = 14;
+constexpr std::size_t numbers_in_a_parameter = 15;
 
 /// The arguments of the first template in `text`.
 std::vector<std::string_view> template_arguments(std::string_view text) {
@@ -93,20 +93,15 @@ T load(const void* from) {
 
 }  // namespace
 
-bool parameter::takes_directly(const argument_type& given) const {
-  if (given.kind != argument_kind::table) return !is_reference;
-  if (view.kind == view_kind::constant_span || view.kind == view_kind::constant_ref)
-    return !is_reference;
+bool takes_directly(const parameter& wanted, const argument_type& given) {
+  const view_kind kind = wanted.view.kind;
+  if (given.kind != argument_kind::table || kind == view_kind::constant_span ||
+      kind == view_kind::constant_ref)
+    return !wanted.is_reference;
   if (given.table.untuned() != bit_of(place::global)) return false;
-  if (view.kind == view_kind::pointer) return !is_reference;
-  if (given.table.rank == 0) return is_reference;
-  // The standard views hold a pointer, and then the extents that their type does not fix.
-  const auto dynamic =
-      static_cast<std::size_t>(std::count(view.extents, view.extents + view.rank, -1));
-  const bool is_standard = name.starts_with("cuda::std::") &&
-                           (view.kind == view_kind::span || name.find("default_accessor") != npos);
-  return is_standard && !is_reference &&
-         type.bytes == round_up(sizeof(void*) + dynamic * view.index_bytes, sizeof(void*));
+  if (kind == view_kind::pointer) return !wanted.is_reference;
+  if (given.table.rank == 0) return wanted.is_reference;
+  return wanted.is_standard_view() && !wanted.is_reference;
 }
 
 std::string signature_expression(const std::string& function) {
@@ -134,6 +129,7 @@ std::vector<parameter> parse_signature(const std::string& mangled) {
                           number() != 0,
                           {static_cast<type_kind>(number()), size(), size()},
                           {static_cast<type_kind>(number()), size(), 1},
+                          number() != 0,
                           {static_cast<view_kind>(number()),
                            static_cast<int>(number()),
                            size(),

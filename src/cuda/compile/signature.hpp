@@ -3,8 +3,8 @@
 // The parameters of a function in run-time source, and how a launch's arguments are matched to
 // them.
 
-#include <constmem/cuda/device/signature.cuh>
 #include <constmem/detail/launch_description.hpp>
+#include <constmem/detail/parameter.hpp>
 
 #include <span>
 #include <string>
@@ -14,18 +14,8 @@
 
 namespace constmem::detail::cuda {
 
-struct parameter {
-  std::string name;  ///< Of its type.
-  bool is_reference = false;
-  type_summary type{};
-  type_summary element{};  ///< Of a view or a pointer.
-  view_layout view{};
-
-  /// Whether the host can write this parameter itself, so that the kernel needs no entry.
-  [[nodiscard]] bool takes_directly(const argument_type& given) const;
-
-  void transfer(archive& bytes) { bytes(name, is_reference, type, element, view); }
-};
+/// Whether the host can write this parameter itself, so that the kernel needs no entry.
+bool takes_directly(const parameter& wanted, const argument_type& given);
 
 /// A name for NVRTC to mangle, from which `parse_signature` reads the parameters of `function`.
 std::string signature_expression(const std::string& function);

@@ -28,9 +28,22 @@ class jit_program {
     return variables_.try_emplace(&owner, owner).first->second;
   }
 
+  /// The source as it stands. It is compiled once, even if it cannot be stored.
+  jit_function_code plain(const std::string& name, int architecture,
+                          const std::vector<std::string>& symbols) {
+    digest key = digest{}.with(name).with(architecture);
+    for (const std::string& each : symbols) key = key.with(each);
+    return *plain_.get(key, [&] {
+      return std::make_unique<jit_function_code>(
+          source->compile_plain(name, architecture, symbols));
+    });
+  }
+
   const std::shared_ptr<const jit_source> source;
 
  private:
+  static constexpr std::size_t most_kept = 4;
+  memory_cache<jit_function_code> plain_{most_kept};
   std::mutex lock_;
   std::map<context*, program_variables> variables_;
 };
@@ -50,7 +63,7 @@ class jit_kernel final : public kernel {
       names.emplace_back(each.part->name);
     }
     const std::shared_ptr<const jit_source> text = program.source;
-    call.plain = text->compile_plain(call.name, call.architecture, names);
+    call.plain = program.plain(call.name, call.architecture, names);
     received_ = call.arguments =
         match_arguments(call.name, call.plain.parameters, passed_types(first));
     name = call.name;
@@ -110,9 +123,8 @@ class jit_kernel final : public kernel {
   // Wherever it can, the kernel runs just as NVRTC compiles it.
   void load_variants(const jit_source& text, const jit_call& call, const entry_plan& plan) {
     const bool is_kernel = !call.plain.code.entries.empty();
-    const bool is_direct =
-        is_kernel && call.limits.max_threads == 0 &&
-        std::ranges::equal(call.plain.parameters, received_, &parameter::takes_directly);
+    const bool is_direct = is_kernel && call.limits.max_threads == 0 &&
+                           std::ranges::equal(call.plain.parameters, received_, takes_directly);
     const bool is_always_linked =
         plan.has_known_part || std::ranges::any_of(received_, [](const argument_type& each) {
           return each.table.untuned() == bit_of(place::baked);
@@ -196,6 +208,12 @@ class jit_function {
     return known->submit(config, launch);
   }
 
+  jit::kernel::signature describe(const std::vector<std::string>& symbols) {
+    jit_function_code code =
+        program_->plain(name_, context::current().device.properties().architecture, symbols);
+    return {std::move(code.parameters), std::move(code.symbol_types)};
+  }
+
  private:
   jit_kernel* find(const context& owner, const described_launch& launch) {
     const std::scoped_lock locked{lock_};
@@ -230,6 +248,10 @@ kernel_function kernel::submit(const launch_config& config,
                                const detail::launch_description& launch) const {
   return detail::public_call(
       [&] { return function_->submit(config, detail::cuda::with_grid(launch, config)); });
+}
+
+kernel::signature kernel::describe(const std::vector<std::string>& symbols) const {
+  return detail::public_call([&] { return function_->describe(symbols); });
 }
 
 struct program::state {

@@ -6,15 +6,6 @@
 #include <cstring>
 
 namespace constmem::detail::cuda {
-namespace {
-
-/// A span's one extent is the table's size.
-shape shape_for(const view_layout& view, const shape& table) {
-  return view.kind == view_kind::span ? shape{table.size, {table.size}} : table;
-}
-
-}  // namespace
-
 void check_extents(const described_launch& launch, std::span<const view_layout> views) {
   for (std::size_t index = 0; index < views.size(); ++index) {
     const view_layout& view = views[index];
@@ -105,13 +96,7 @@ void kernel_parameters::write_table(std::size_t table, const view_layout& view,
     return write(table_descriptor{target.global / unit_bytes, offset, length, values.shape});
   }
   if (code_.places[table] == place::constant) return write(arena_handle{offset, values.shape.size});
-  write(target.global);
-  std::byte* next = target.each + sizeof target.global;
-  for (int axis = 0; axis < view.rank; ++axis) {
-    if (view.extents[axis] >= 0) continue;
-    const long long extent = shape_for(view, values.shape).extents[axis];
-    next = std::copy_n(reinterpret_cast<const std::byte*>(&extent), view.index_bytes, next);
-  }
+  write_view(target.each, view, target.global, values.shape);
 }
 
 }  // namespace constmem::detail::cuda

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <constmem/detail/parameter.hpp>
+
 #include <array>
 #include <cstddef>
 #include <span>
@@ -34,7 +36,7 @@ class kernel_parameters {
  private:
   /// A table as a parameter: a descriptor, or a view that begins with a pointer.
   struct table_bytes {
-    alignas(8) std::byte each[sizeof(address) + max_rank * sizeof(long long)];
+    alignas(8) std::byte each[max_view_bytes];
     address global;
   };
 

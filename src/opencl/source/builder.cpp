@@ -133,8 +133,7 @@ owned<cl_program> builder::from_cache(const device_state& device, const std::str
   return program;
 }
 
-bool builder::fails_with(const device_state& device, const std::string& text,
-                         std::string_view marker) const {
+std::string builder::errors_of(const device_state& device, const std::string& text) const {
   const auto log = [&]() -> std::string {
     try {
       static_cast<void>(from_source(device, text));
@@ -143,11 +142,8 @@ bool builder::fails_with(const device_state& device, const std::string& text,
       return failure.what();
     }
   };
-  // The log may quote the line, so only an error about the array itself counts.
-  const std::string said =
-      cacheable_ ? disk_cache::shared().load_or_build(key_of(device, text).with("log"), log)
-                 : log();
-  return said.find(marker) != std::string::npos && said.find("negative") != std::string::npos;
+  return cacheable_ ? disk_cache::shared().load_or_build(key_of(device, text).with("log"), log)
+                    : log();
 }
 
 }  // namespace constmem::detail::opencl

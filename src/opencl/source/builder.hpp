@@ -23,9 +23,8 @@ class builder {
   /// Null if it is not there, or the driver no longer takes it.
   [[nodiscard]] owned<cl_program> from_cache(const device_state& device,
                                              const std::string& text) const;
-  /// Whether the text fails to build with `marker` in its log.
-  [[nodiscard]] bool fails_with(const device_state& device, const std::string& text,
-                                std::string_view marker) const;
+  /// The compiler's log, if the text fails to build.
+  [[nodiscard]] std::string errors_of(const device_state& device, const std::string& text) const;
 
   [[nodiscard]] cl_context context() const { return context_.get(); }
   /// Of the source, its includes and the options.

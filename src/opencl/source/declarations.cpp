@@ -40,11 +40,16 @@ std::string once(const std::string& guard, const std::string& text) {
 std::pair<std::string, bool> declaration_writer::name_struct(const std::type_info& type) {
   const std::string full = demangle_type(type.name());
   const std::size_t scope = full.rfind("::", full.find('<'));
-  const std::string name = identifier(full.substr(scope == std::string::npos ? 0 : scope + 2));
-  const auto [entry, is_new] = mangled_by_name_.try_emplace(name, type.name());
-  if (entry->second != type.name()) {
-    throw error{fmt::format("{} and {} would both be '{}' in OpenCL C; rename one", full,
-                            demangle_type(entry->second), name)};
+  return name_struct(full.substr(scope == std::string::npos ? 0 : scope + 2), full);
+}
+
+std::pair<std::string, bool> declaration_writer::name_struct(const std::string& unqualified,
+                                                             const std::string& identity) {
+  const std::string name = identifier(unqualified);
+  const auto [entry, is_new] = identity_by_name_.try_emplace(name, identity);
+  if (entry->second != identity) {
+    throw error{fmt::format("{} and {} would both be '{}' in OpenCL C; rename one", identity,
+                            entry->second, name)};
   }
   if (is_new) names_ += once("NAME_" + name, fmt::format("typedef struct {0} {0};\n", name));
   return {name, is_new};

@@ -14,6 +14,8 @@ struct scalar {
   type_summary type;
 };
 
+constexpr unsigned size_bits = 31;
+
 using enum type_kind;
 constexpr std::array<scalar, 10> scalars{{{"float", {floating, 4, 4}},
                                           {"double", {floating, 8, 8}},
@@ -45,8 +47,12 @@ std::vector<parameter> parameters_of(cl_kernel kernel) {
     const auto space = query<cl_kernel_arg_address_qualifier>(
         clGetKernelArgInfo, kernel, index, cl_kernel_arg_info{CL_KERNEL_ARG_ADDRESS_QUALIFIER});
     const std::string type = text(CL_KERNEL_ARG_TYPE_NAME);
+    const auto qualifiers = query<cl_kernel_arg_type_qualifier>(
+        clGetKernelArgInfo, kernel, index, cl_kernel_arg_info{CL_KERNEL_ARG_TYPE_QUALIFIER});
     parameters.push_back(
-        {name, type, false, space == CL_KERNEL_ARG_ADDRESS_PRIVATE && type != "sampler_t"});
+        {name, type, false, space == CL_KERNEL_ARG_ADDRESS_PRIVATE && type != "sampler_t",
+         space == CL_KERNEL_ARG_ADDRESS_LOCAL,
+         space == CL_KERNEL_ARG_ADDRESS_CONSTANT || (qualifiers & CL_KERNEL_ARG_TYPE_CONST) != 0});
   }
   return parameters;
 }
@@ -67,19 +73,37 @@ bool agrees(const type_summary& stored, const type_summary& read) {
                                                     : is_same_element(stored, read);
 }
 
-std::string type_check(const std::string& type, const type_summary& stored,
-                       std::string_view marker) {
-  std::string is_wrong = fmt::format("sizeof({}) != {}", type, stored.bytes);
+std::string type_probe(const std::string& type) {
+  std::string text;
+  const auto fail_if = [&](std::string_view fact, const std::string& condition) {
+    text += fmt::format("typedef char constmem_{}_[({}) ? -1 : 1];\n", fact, condition);
+  };
+  // A device may have no `double`, so that is known by its class.
+  fail_if("floating",
+          fmt::format("__builtin_classify_type(*({}*)0) == __builtin_classify_type(1.0f)", type));
   for (const scalar& each : scalars) {
-    if (each.type.bytes != stored.bytes || agrees(stored, each.type)) continue;
-    // A device may have no `double`, so that is known by its class.
-    is_wrong +=
-        each.name == "double"
-            ? fmt::format(" || __builtin_classify_type(*({}*)0) == __builtin_classify_type(1.0f)",
-                          type)
-            : fmt::format(" || __builtin_types_compatible_p({}, {})", type, each.name);
+    if (each.type.kind != floating)
+      fail_if(each.name, fmt::format("__builtin_types_compatible_p({}, {})", type, each.name));
   }
-  return fmt::format("typedef char {}[({}) ? -1 : 1];\n", marker, is_wrong);
+  for (unsigned bit = 0; bit < size_bits; ++bit)
+    fail_if(fmt::format("bit{}", bit), fmt::format("sizeof({}) >> {} & 1", type, bit));
+  return text;
+}
+
+type_summary probed_type(std::string_view log) {
+  // The log may quote a line for another error, so only the array's own counts.
+  const auto has = [&](std::string_view fact) {
+    const std::size_t at = log.find(fmt::format("constmem_{}_", fact));
+    return at != std::string_view::npos &&
+           log.substr(at, log.find('\n', at) - at).find("negative") != std::string_view::npos;
+  };
+  type_summary found{has("floating") ? floating : other, 0, 1};
+  for (const scalar& each : scalars) {
+    if (has(each.name)) found.kind = each.type.kind;
+  }
+  for (unsigned bit = 0; bit < size_bits; ++bit)
+    found.bytes |= has(fmt::format("bit{}", bit)) ? 1U << bit : 0;
+  return found;
 }
 
 }  // namespace constmem::detail::opencl

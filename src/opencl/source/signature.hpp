@@ -20,6 +20,8 @@ struct parameter {
   std::string type;  ///< Of a table's element. It may be the user's own name for a type.
   bool is_table = false;
   bool is_value = false;  ///< Neither a pointer nor an image.
+  bool is_local = false;
+  bool is_read_only = false;
 };
 
 /// Of a kernel whose tables are all in global memory, built with `-cl-kernel-arg-info`.
@@ -31,8 +33,9 @@ std::optional<type_summary> builtin_type(std::string_view name);
 /// Whether a table of `stored` may be read as a built-in type. A struct may be read as a vector.
 bool agrees(const type_summary& stored, const type_summary& read);
 
-/// OpenCL C that fails to compile, with `marker` in the log, unless `type` agrees with `stored`.
-std::string type_check(const std::string& type, const type_summary& stored,
-                       std::string_view marker);
+/// OpenCL C whose errors spell out the kind and size of one of the user's own types.
+std::string type_probe(const std::string& type);
+/// Reads them from the compiler's log. The size is 0 if it does not say.
+type_summary probed_type(std::string_view log);
 
 }  // namespace constmem::detail::opencl

@@ -469,7 +469,22 @@ TEST(run_time_source, folds_the_values_into_instructions) {
   expect_folded(bake<table<float>, float*>(source, terms).image, terms);
   const backend::jit_call call = call_of<table<float>, float*>({source, {}, "my \"file\".cu"});
   EXPECT_THAT(call.plain.parameters[0].view.extents, testing::ElementsAre(64, -1, -1, -1, -1));
-  EXPECT_TRUE(call.plain.parameters[0].takes_directly(call.arguments[0]));
+  EXPECT_TRUE(backend::takes_directly(call.plain.parameters[0], call.arguments[0]));
+}
+
+TEST(run_time_source, gets_the_real_span_only_if_it_needs_more_than_the_light_one) {
+  const auto type_of_span = [](const std::string& body) {
+    const std::string text =
+        "#include <cuda/std/span>\n__global__ void run(cuda::std::span<const float> t, float* x) "
+        "{" +
+        body + "}";
+    const backend::jit_call call = call_of<table<float>, float*>({text, {}, "file.cu"});
+    EXPECT_TRUE(backend::takes_directly(call.plain.parameters[0], call.arguments[0]));
+    return call.plain.parameters[0].name;
+  };
+  EXPECT_THAT(type_of_span("*x = t.subspan(1).back();"), testing::StartsWith("cuda::std::span<"));
+  EXPECT_THAT(type_of_span("*x = *t.rbegin();"), testing::StartsWith("cuda::std::__"));
+  EXPECT_THAT([&] { type_of_span("t.misspelt();"); }, fails_with("(2)", "misspelt"));
 }
 
 TEST(run_time_source, compiles_for_every_place_that_does_not_bake) {

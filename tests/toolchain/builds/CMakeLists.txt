@@ -5,12 +5,11 @@ set(CMAKE_CUDA_STANDARD 17)
 add_subdirectory(parts)
 
 # C++ programs that know nothing of the library, or of -rdc.
-add_executable(on_one_archive main.cpp)
+add_executable(on_one_archive one.cpp)
 target_link_libraries(on_one_archive PRIVATE separable_first)
-target_compile_definitions(on_one_archive PRIVATE second=first)
 
-add_executable(on_two_archives main.cpp)
+add_executable(on_two_archives two.cpp)
 target_link_libraries(on_two_archives PRIVATE separable_first separable_second)
 
-add_executable(on_resolved_archives main.cpp)
+add_executable(on_resolved_archives two.cpp)
 target_link_libraries(on_resolved_archives PRIVATE resolved_first resolved_second)

@@ -14,16 +14,6 @@ class constant_ref;
 
 namespace detail {
 
-/// How a parameter would receive a table.
-enum class view_kind : unsigned char { none, pointer, span, mdspan, constant_span, constant_ref };
-
-struct view_layout {
-  view_kind kind;
-  int rank;  ///< 1 for a span, whose extent is the table's size.
-  unsigned index_bytes;
-  long long extents[5];  ///< Those that the type fixes; the others are -1.
-};
-
 template <class...>
 struct all_valid {
   using type = void;
@@ -88,6 +78,15 @@ struct size_of<T, typename all_valid<decltype(sizeof(T))>::type> {
   static constexpr long long value = sizeof(T);
 };
 
+template <class T>
+struct is_const {
+  static constexpr bool value = false;
+};
+template <class T>
+struct is_const<const T> {
+  static constexpr bool value = true;
+};
+
 template <class T, long long... Numbers>
 struct parameter {};
 
@@ -97,10 +96,10 @@ struct describe_parameter {
   using element = typename View::element;
   using type = parameter<T, IsReference, static_cast<int>(kind_of<T>::value), sizeof(T), alignof(T),
                          static_cast<int>(kind_of<element>::value), size_of<element>::value,
-                         static_cast<int>(View::kind), View::rank, View::index_bytes,
-                         View::template extent<0>::value, View::template extent<1>::value,
-                         View::template extent<2>::value, View::template extent<3>::value,
-                         View::template extent<4>::value>;
+                         is_const<element>::value, static_cast<int>(View::kind), View::rank,
+                         View::index_bytes, View::template extent<0>::value,
+                         View::template extent<1>::value, View::template extent<2>::value,
+                         View::template extent<3>::value, View::template extent<4>::value>;
 };
 template <class T, class View>
 struct describe_parameter<const T&, false, View> : describe_parameter<T, true> {};

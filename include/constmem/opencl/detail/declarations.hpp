@@ -27,6 +27,9 @@ class CONSTMEM_API declaration_writer {
 
   /// The struct's name in OpenCL C, and whether it is new and must be defined.
   std::pair<std::string, bool> name_struct(const std::type_info& type);
+  /// `identity` tells structs of one name apart.
+  std::pair<std::string, bool> name_struct(const std::string& unqualified,
+                                           const std::string& identity);
   void define_struct(const std::string& name, std::size_t bytes, std::size_t alignment,
                      std::vector<member> members);
 
@@ -39,7 +42,7 @@ class CONSTMEM_API declaration_writer {
  private:
   void define_array(const std::string& name, const std::string& element, const char* count);
 
-  std::map<std::string, std::string> mangled_by_name_;
+  std::map<std::string, std::string> identity_by_name_;
   std::string names_;
   std::string definitions_;
 };

@@ -1,0 +1,3 @@
+int first();
+
+int main() { return first(); }
