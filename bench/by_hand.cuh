@@ -145,6 +145,18 @@ launcher tuning(const constmem::launch_config& config, const Table& values,
           [=] { constmem::tune<Work, limits>(config, tuned(values), arguments...); }};
 }
 
+/// With its values compiled in, or if they are too many its extents.
+template <auto Work, class Table, class... Arguments>
+launcher knowing(const constmem::launch_config& config, const Table& values,
+                 const Arguments&... arguments) {
+  static constexpr constmem::bounds limits{LAUNCH_BOUNDS};
+  const bool bakes = values.snapshot().bytes <= std::size_t{64} << 10;
+  return {"known", [=] {
+            bakes ? constmem::launch<Work, limits>(config, known(values), arguments...)
+                  : constmem::launch<Work, limits>(config, known_extents(values), arguments...);
+          }};
+}
+
 template <auto Work, class Table, class... Arguments>
 launcher plain(const constmem::launch_config& config, const Table& values,
                const Arguments&... arguments) {

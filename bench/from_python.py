@@ -42,13 +42,13 @@ FILTER = """
 extern "C" __global__ void correlate(const float* __restrict__ taps, int side,
                                      const float* __restrict__ x, float* __restrict__ y, int size) {
   const int column = blockIdx.x * blockDim.x + threadIdx.x;
-  const int top = 4 * (blockIdx.y * blockDim.y + threadIdx.y);
-  float sums[4] = {};
+  const int top = 8 * (blockIdx.y * blockDim.y + threadIdx.y);
+  float sums[8] = {};
   for (int i = 0; i < side; ++i)
     for (int j = 0; j < side; ++j)
-      for (int k = 0; k < 4; ++k)
+      for (int k = 0; k < 8; ++k)
         sums[k] += taps[i * side + j] * x[(top + k + i) * (size + side - 1) + column + j];
-  for (int k = 0; k < 4; ++k) y[(top + k) * size + column] = sums[k];
+  for (int k = 0; k < 8; ++k) y[(top + k) * size + column] = sums[k];
 }"""
 
 # The context exists, and the driver has done a copy, before the clock starts.
@@ -72,7 +72,7 @@ LAUNCHES = 2000
 
 
 @triton.jit  # type: ignore[misc]
-def in_triton(taps: Any, a: Any, b: Any, y: Any, scale: Any) -> None:
+def in_triton(taps: tl.tensor, a: tl.tensor, b: tl.tensor, y: tl.tensor, scale: tl.tensor) -> None:
     i = tl.arange(0, 256)
     tl.store(y + i, tl.load(a + i) * scale + tl.load(b + i) + tl.load(taps + i))
 
@@ -107,7 +107,9 @@ def driver_floor(kernel: Any, arrays: list[Any]) -> Callable[[], float]:
     values = [*(ctypes.c_void_p(each.data.ptr) for each in arrays), ctypes.c_float(2)]
     pointers = (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))
     function = ctypes.c_void_p(kernel.kernel.ptr)
-    return lambda: microseconds(lambda: (values, repeat(function, pointers, LAUNCHES)), 1) / LAUNCHES
+    return (
+        lambda: microseconds(lambda: (values, repeat(function, pointers, LAUNCHES)), 1) / LAUNCHES
+    )
 
 
 def launches() -> Cases:
@@ -139,7 +141,9 @@ def launches() -> Cases:
         "cupy_by_value": lambda: by_value(one, block, (as_struct, a, b, y, two)),
         "cupy_symbol": with_symbol,
         "cupy_asarray": lambda: raw(one, block, (cupy.asarray(taps), a, b, y, two)),
-        "torch_non_blocking": lambda: torch.add(host.cuda(non_blocking=True), ta, alpha=3.5, out=ty),
+        "torch_non_blocking": lambda: torch.add(
+            host.cuda(non_blocking=True), ta, alpha=3.5, out=ty
+        ),
     }
 
     def with_new_values(launch: Callable[[], object]) -> None:
@@ -167,7 +171,7 @@ def filters() -> Cases:
     kernel, raw = cm.Kernel(FILTER, "correlate"), cupy.RawKernel(FILTER, "correlate")
     image = cupy.random.uniform(-0.9, 0.9, (size, size), "f4")
     out = cupy.empty_like(image)
-    grid, block = (size // 32, size // 32), (32, 8)
+    grid, block = (size // 32, size // 64), (32, 8)
     for side in (7, 15):
         taps = np.random.default_rng(side).uniform(-0.9, 0.9, (side, side)).astype("f4")
         there, table = cupy.asarray(taps), cm.Table(taps)
@@ -176,7 +180,9 @@ def filters() -> Cases:
         variants: dict[str, Callable[[], object]] = {
             "tuned": partial(kernel, grid, block, cm.tuned(table), side, padded, out, size),
             "plain": partial(kernel, grid, block, table, side, padded, out, size),
-            "raw_kernel": partial(raw, grid, block, (there, np.int32(side), padded, out, np.int32(size))),
+            "raw_kernel": partial(
+                raw, grid, block, (there, np.int32(side), padded, out, np.int32(size))
+            ),
             "ndimage": partial(ndimage.correlate, image, there, output=out, mode="nearest"),
         }
         expected = ndimage.correlate(image, there, mode="nearest")
@@ -188,7 +194,9 @@ def first_results() -> Cases:
     """Each figure is from a new process. The driver's own cache is off."""
     body = "float* x) { *x = (terms[0] * *x + terms[1]) * *x + terms[2]; }"
     pointer = f'extern "C" __global__ void run(const float* terms, {body}'
-    span = f"#include <cuda/std/span>\n__global__ void run(cuda::std::span<const float> terms, {body}"
+    span = (
+        f"#include <cuda/std/span>\n__global__ void run(cuda::std::span<const float> terms, {body}"
+    )
 
     def run(who: str, source: str, folder: str) -> float:
         caches = {"CONSTMEM_CACHE_DIR": f"{folder}/own", "CUPY_CACHE_DIR": f"{folder}/cupy"}

@@ -62,6 +62,7 @@ void add(const std::string& name, const std::vector<T>& values, int count_log2) 
                                hand.shared(on.in(), on.y.get(), on.count),
                                hand.global(on.in(), on.y.get(), on.count),
                                plain<Work>(on.config, given, on.in(), on.y.get(), on.count),
+                               knowing<Work>(on.config, given, on.in(), on.y.get(), on.count),
                                tuning<Work>(on.config, given, on.in(), on.y.get(), on.count)});
         },
         small ? 31 : 7);  // Small grids run at the pace of the host, which is noisy.

@@ -1,55 +1,13 @@
-// The allocator, the memory that tables take, and packing.
+// The memory that tables take, and packing.
 
 #include <malloc.h>
 
 #include <cstring>
 
-#include "residency/ranges/range_allocator.hpp"
 #include "timing.cuh"
 
 namespace bench {
 namespace {
-
-/// Both keep 24 ranges of random sizes, and replace one at random in each step.
-void allocators(const compare& in_turn) {
-  constexpr int steps = 20'000;
-  const std::vector<float> choices = random_floats(2 * steps, 3, 0, 0.999F);
-  const auto churn = [&](auto allocate, auto free) {
-    std::vector<decltype(allocate(16))> live(24);
-    for (auto& each : live) each = allocate(1024);
-    const double microseconds = host_microseconds(
-        [&] {
-          for (std::size_t step = 0; step < choices.size(); step += 2) {
-            auto& replaced = live[static_cast<std::size_t>(choices[step] * 24)];
-            free(replaced);
-            replaced = allocate(16 * (1 + static_cast<std::size_t>(choices[step + 1] * 64)));
-            if (replaced == nullptr) throw std::runtime_error{"an allocation failed"};
-          }
-        },
-        steps);
-    for (auto& each : live) free(each);
-    return microseconds;
-  };
-  const owned_stream stream;
-  const auto from_driver = [&](std::size_t bytes) {
-    void* memory = nullptr;
-    must(cudaMallocAsync(&memory, bytes, stream.get()));
-    return memory;
-  };
-  constmem::detail::range_allocator ranges;
-  ranges.add_region(0, 48 << 10);
-  in_turn({{"cudaMallocAsync",
-            [&] {
-              return churn(from_driver,
-                           [&](void* each) { must(cudaFreeAsync(each, stream.get())); });
-            }},
-           {"range", [&] {
-              return churn([&](std::size_t bytes) { return ranges.allocate({bytes}); },
-                           [&](auto* each) { ranges.free(each); });
-            }}});
-}
-
-__device__ void first_value(span<const float> values, float* out) { *out = values[0]; }
 
 /// These figures are bytes for each table, not microseconds.
 void host_memory(const compare& in_turn) {
@@ -163,9 +121,9 @@ void small_arrays(const compare& in_turn) {
            {"pack_10000", [&] { return packing(tenfold); }}});
 }
 
-[[maybe_unused]] const bool added =
-    add_case("allocator/churn", allocators) && add_case("tables/host bytes", host_memory, 1) &&
-    add_case("record/large arrays", large_arrays) && add_case("record/small arrays", small_arrays);
+[[maybe_unused]] const bool added = add_case("tables/host bytes", host_memory, 1) &&
+                                    add_case("record/large arrays", large_arrays) &&
+                                    add_case("record/small arrays", small_arrays);
 
 }  // namespace
 }  // namespace bench

@@ -1,15 +1,24 @@
-"""Turns results into the tables and charts of the performance page."""
+"""Turns results into the tables and the chart of the performance page and the README."""
 
 import math
 import re
 from collections.abc import Iterable
 from html import escape
 from pathlib import Path
+from statistics import geometric_mean
 
 from peers import Cases
-from targets import Targets, select
+from targets import Figures, best_by_hand, select
 
-COLOURS = {"template_constant": "#E69F00", "tuned": "#0072B2"}
+COLUMNS = {
+    "constant": "`__constant__`",
+    "pointer": "Pointer",
+    "best": "Best by hand",
+    "plain": "Plain",
+    "known": "`known`",
+    "tuned": "`tuned`",
+}
+BARS = {"best": ("Best by hand, with templates", "#E69F00"), "tuned": ("tuned", "#0072B2")}
 
 
 def table(heads: list[str], rows: Iterable[list[str]]) -> str:
@@ -17,71 +26,125 @@ def table(heads: list[str], rows: Iterable[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+def number(value: float | None) -> str:
+    if value is None:
+        return ""
+    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"
+
+
+def standard(figures: Figures) -> Figures:
+    """The three baselines and the three forms, as far as the case has them."""
+    found = {
+        "constant": figures.get("hand_constant"),
+        "pointer": figures.get("hand_pointer", figures.get("hand_global")),
+        "best": best_by_hand(figures),
+        "plain": figures.get("plain"),
+        "known": figures.get("known", figures.get("known_extents")),
+        "tuned": figures.get("tuned"),
+    }
+    return {name: time for name, time in found.items() if time is not None}
+
+
+def kernels_table(cases: Cases) -> str:
+    rows = {case: standard(each) for case, each in cases.items()}
+    names = [name for name in COLUMNS if any(name in each for each in rows.values())]
+    return table(
+        ["µs", *(COLUMNS[name] for name in names)],
+        ([case, *(number(each.get(name)) for name in names)] for case, each in rows.items()),
+    )
 
 
 def figures_table(cases: Cases) -> str:
-    """Baselines that are written by hand come first."""
-    names = sorted(
-        {name for each in cases.values() for name in each},
-        key=lambda name: (not name.startswith(("hand", "template")), name),
-    )
-    rows = (
-        [case, *(number(each[name]) if name in each else "" for name in names)]
-        for case, each in cases.items()
-    )
-    return table(["Case", *names], rows)
+    names = list(dict.fromkeys(name for each in cases.values() for name in each))
+    rows = ([case, *(number(each.get(name)) for name in names)] for case, each in cases.items())
+    return table(["µs", *names], rows)
 
 
-def targets_table(cases: Cases) -> str:
+def mean_of(cases: Cases) -> Figures:
+    rows = [standard(each) for each in cases.values()]
+    return {name: geometric_mean(each[name] for each in rows) for name in rows[0]}
+
+
+def summary(cases: Cases) -> dict[str, Cases]:
+    """The rows of the first table, and of the chart."""
+
+    def one(name: str) -> Figures:
+        return standard(cases[name])
+
+    lookups = {name: each for name, each in select(cases, "lookups/").items() if "large" in name}
+    return {
+        "All threads read the same values": {
+            "Twelve kernels, geometric mean": mean_of(select(cases, "uniform/")),
+            "Small dense layers": one("uniform/dense_layers 12"),
+            "FIR filter, 31 taps": one("uniform/fir 31"),
+            "Convolution, 3×3": one("workload/convolution/3x3/4096"),
+            "Convolution, 7×7": one("workload/convolution/7x7/4096"),
+            "Back-projection": one("workload/back-projection"),
+        },
+        "Threads read at random": {
+            "Five lookups, geometric mean": mean_of(lookups),
+            "Dequantisation": one("workload/dequantisation"),
+            "Particle transport": one("workload/transport"),
+        },
+    }
+
+
+def summary_table(cases: Cases) -> str:
+    rows = []
+    for heading, group in summary(cases).items():
+        rows.append([f"**{heading}**", *[""] * len(COLUMNS)])
+        rows += [
+            [case, *(f"{each['constant'] / each[name]:.2f}" for name in COLUMNS)]
+            for case, each in group.items()
+        ]
+    return table(["Times as fast as `__constant__`", *COLUMNS.values()], rows)
+
+
+def peer_table(cases: Cases) -> str:
+    """A lead over NPP is the product of the kernel's and the library's."""
     rows = (
         [
-            each.claim,
-            f"{'at least' if each.faster else 'at most'} {each.bound:g}",
-            f"{each.figure:.2f}",
-            "met" if each.met else "**missed**",
+            case.replace("x", "×").replace("/", " at ") + "²",
+            f"{each['npp'] / each['tuned']:.2f}",
+            f"{each['npp'] / best_by_hand(each):.2f}",
+            f"{best_by_hand(each) / each['tuned']:.2f}",
         ]
-        for each in Targets(cases).all
+        for case, each in select(cases, "workload/convolution/").items()
     )
-    return table(["Comparison", "Target", "Figure", ""], rows)
+    heads = ["Times as fast", "`tuned` against NPP", "The kernel's part", "The library's part"]
+    return table(heads, rows)
 
 
-def chart(title: str, cases: Cases) -> str:
-    """Speed-ups over `hand_constant` as bars on a log scale. Losses point left."""
-    left, octave, step = 330, 62, 11
-    bars = [
-        (case, [(name, each["hand_constant"] / each[name]) for name in COLOURS if name in each])
-        for case, each in cases.items()
-    ]
-    octaves = math.ceil(math.log2(max(gain for _, gains in bars for _, gain in gains)))
-    height = 84 + sum(step * len(gains) + 8 for _, gains in bars)
+def chart(title: str, groups: dict[str, Cases]) -> str:
+    """Each group has a linear scale of its own."""
+    left, width, step = 230, 420, 14
     parts = [f'<text x="10" y="22" font-size="15" font-weight="bold">{escape(title)}</text>']
-    for index, name in enumerate(sorted({name for _, gains in bars for name, _ in gains})):
-        parts.append(f'<text x="{10 + 150 * index}" y="44" fill="{COLOURS[name]}">■ {name}</text>')
-    for power in range(-1, octaves + 1):
-        x = left + octave * power
+    for index, (label, colour) in enumerate(BARS.values()):
+        parts.append(f'<text x="{left + 220 * index}" y="46" fill="{colour}">■ {label}</text>')
+    y = 56
+    for heading, cases in groups.items():
+        parts.append(f'<text x="10" y="{y + 16}" font-weight="bold">{escape(heading)}</text>')
+        top = y = y + 26
+        most = max(each["constant"] / each[name] for each in cases.values() for name in BARS)
+        scale = width / math.ceil(most)
+        for case, each in cases.items():
+            parts.append(f'<text x="10" y="{y + step + 3}">{escape(case)}</text>')
+            for name, (_, colour) in BARS.items():
+                gain = each["constant"] / each[name]
+                size = f'width="{scale * gain:.1f}" height="{step - 2}"'
+                parts.append(f'<rect x="{left}" y="{y}" {size} fill="{colour}"/>')
+                parts.append(
+                    f'<text x="{left + scale * gain + 4:.1f}" y="{y + 10}">{gain:.1f}×</text>'
+                )
+                y += step
+            y += 8
         parts.append(
-            f'<path d="M{x} 66V{height - 8}" stroke="{"#333" if power == 0 else "#ddd"}"/>'
+            f'<path d="M{left + scale:.1f} {top - 4}V{y - 6}" stroke="#222" stroke-dasharray="3"/>'
         )
-        parts.append(f'<text x="{x}" y="60" text-anchor="middle">{2**power:g}×</text>')
-    y = 74
-    for case, gains in bars:
-        parts.append(f'<text x="10" y="{y + step * len(gains) // 2 + 4}">{escape(case)}</text>')
-        for name, gain in gains:
-            end = left + octave * math.log2(gain)
-            parts.append(
-                f'<path d="M{left} {y + 5}H{end:.1f}" stroke="{COLOURS[name]}" stroke-width="9"/>'
-            )
-            parts.append(
-                f'<text x="{max(end, left) + 4:.1f}" y="{y + 9}" font-size="10">{gain:.2f}</text>'
-            )
-            y += step
-        y += 8
-    size = f'width="{left + octave * octaves + 50}" height="{height}" font-size="12"'
+    size = f'width="{left + width + 50}" height="{y + 6}" font-size="12" font-family="sans-serif"'
     return "\n".join(
         [
-            f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif">',
+            f'<svg xmlns="http://www.w3.org/2000/svg" {size}>',
             '<rect width="100%" height="100%" fill="white"/>',
             *parts,
             "</svg>\n",
@@ -89,18 +152,26 @@ def chart(title: str, cases: Cases) -> str:
     )
 
 
-def write(page: Path, machine: str, cases: Cases) -> None:
-    """Fills each `<!-- NAME -->` ... `<!-- end -->`. Most names are prefixes of cases."""
-    special = {"machine": f"Measured on an {machine}.", "targets": targets_table(cases)}
+def write(docs: Path, machine: str, cases: Cases) -> None:
+    """Fills each `<!-- KIND PREFIX -->` ... `<!-- end -->` of the manual."""
 
     def fill(match: re.Match[str]) -> str:
-        name = match[1]
-        body = special.get(name) or figures_table(select(cases, name))
-        return f"<!-- {name} -->\n{body}\n<!-- end -->"
+        kind, _, prefixes = match[1].partition(" ")
+        chosen: Cases = {}
+        for prefix in prefixes.split("|"):
+            chosen |= {
+                name or prefix.split("/")[-1]: each for name, each in select(cases, prefix).items()
+            }
+        body = {
+            "machine": lambda: f"Measured on an {machine}.",
+            "summary": lambda: summary_table(cases),
+            "peer": lambda: peer_table(cases),
+            "kernels": lambda: kernels_table(chosen),
+            "figures": lambda: figures_table(chosen),
+        }[kind]()
+        return f"<!-- {match[1]} -->\n{body}\n<!-- end -->"
 
-    page.write_text(re.sub(r"<!-- (.+?) -->\n(?s:.*?)<!-- end -->", fill, page.read_text()))
-    title = f"Speed-up over hand-written __constant__, {machine.split(',')[0]}"
-    for name in ("uniform", "workload"):
-        (page.parent / f"performance/{name}.svg").write_text(
-            chart(title, select(cases, f"{name}/"))
-        )
+    for page in docs.glob("*.md"):
+        page.write_text(re.sub(r"<!-- (.+?) -->\n(?s:.*?)<!-- end -->", fill, page.read_text()))
+    title = f"Times as fast as hand-written __constant__, on an {machine.split(',')[0]}"
+    (docs / "performance/summary.svg").write_text(chart(title, summary(cases)))

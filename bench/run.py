@@ -1,4 +1,4 @@
-"""Runs every benchmark, and writes the tables and charts of docs/performance.md."""
+"""Runs every benchmark, prints the targets, and writes the figures of the manual."""
 
 import argparse
 import json
@@ -8,6 +8,7 @@ from pathlib import Path
 
 import peers
 import report
+import targets
 from peers import ROOT, Cases
 
 # What Google Benchmark adds to each case beside the variants' figures.
@@ -60,10 +61,11 @@ def main() -> None:
     options = parser.parse_args()
 
     if options.programs:
+        import from_python  # It needs a GPU.
+
         cases = run_benchmarks(options.programs)
         for more in (
-            peers.cupy_correlate(),
-            peers.warm_start(options.programs),
+            from_python.measure(),
             peers.convergence(options.programs),
             peers.compile_time(),
         ):
@@ -79,7 +81,8 @@ def main() -> None:
         )
 
     results = json.loads(options.results.read_text())
-    report.write(ROOT / "docs/performance.md", results["machine"], results["cases"])
+    report.write(ROOT / "docs", results["machine"], results["cases"])
+    print(*targets.Targets(results["cases"]).all, sep="\n")
 
 
 if __name__ == "__main__":

@@ -18,10 +18,11 @@ class Target:
     bound: float
     faster: bool
 
-    @property
-    def met(self) -> bool:
+    def __str__(self) -> str:
         shown = round(self.figure, 2)
-        return shown >= self.bound if self.faster else shown <= self.bound
+        is_met = shown >= self.bound if self.faster else shown <= self.bound
+        bound = f"{'at least' if self.faster else 'at most'} {self.bound:g}"
+        return f"{'met' if is_met else 'MISSED':7}{shown:8.2f}  {bound:14}{self.claim}"
 
 
 def select(cases: Cases, prefix: str) -> Cases:
@@ -36,7 +37,7 @@ def best_by_hand(figures: Figures) -> float:
 
 
 class Targets:
-    """Collects the targets of each area, in the order of the page."""
+    """Collects the targets of each area."""
 
     def __init__(self, cases: Cases) -> None:
         self.cases = cases
@@ -46,6 +47,8 @@ class Targets:
         self.tuning()
         self.launches()
         self.compiling()
+        self.symbols()
+        self.python()
         self.places()
         self.opencl()
 
@@ -122,18 +125,48 @@ class Targets:
         for variant, use in (("used", "all in use"), ("held", "all held by a graph")):
             growth = self.ratios("tables/launch", f"{variant}_100000", f"{variant}_100")[0]
             self.at_most(f"A launch among 100,000 live tables against 100, {use}", growth, 1.1)
-        gain = self.ratios("allocator/", "cudaMallocAsync", "range")[0]
-        self.faster("Allocating and freeing a range against `cudaMallocAsync`", gain, 15)
 
     def compiling(self) -> None:
         cost = max(self.ratios("literals/", "baked", "literals"))
         self.at_most("`known` values against literals: the most", cost, 1.03)
         cost = self.ratios("compile/first", "baked", "nvrtc")[0]
         self.at_most("From new values to a result, against NVRTC with no headers", cost, 1)
-        gain = self.ratios("compile/warm", "cupy", "baked")[0]
-        self.faster("A warm start against CuPy's", gain, 2)
-        cost = self.ratios("compile/ten", "library", "plain")[0]
+        cost = self.ratios("nvcc/ten", "library", "without")[0]
         self.at_most("Compiling ten kernels against ten plain ones", cost, 1.3)
+        cost = self.ratios("nvcc/a large", "library", "without")[0]
+        self.at_most("Compiling a large file with baking against without the library", cost, 2.2)
+
+    def symbols(self) -> None:
+        gain = self.ratios("by name/transport", "hand_constant", "tuned")[0]
+        self.faster("The transport example, after against before", gain, 2)
+        gain = min(self.ratios("by name/random", "hand_constant", "known"))
+        self.faster("A symbol that is read at random, baked by name: the least", gain, 10)
+        cost = max(self.ratios("bind/", each, "raw")[0] for each in ("bind", "after_a_graph"))
+        self.at_most("`bind` with unchanged values against a raw launch", cost, 1.2)
+
+    def python(self) -> None:
+        each = self.cases["python/unchanged"]
+        own = max(each["with_cupy"], each["with_torch"])
+        self.at_most("Python: microseconds over a launch from C", own - each["driver"], 1.2)
+        for peer, floor in (("raw_kernel", 1), ("torch_operator", 1), ("triton", 3)):
+            self.faster(f"Python: a launch against {peer}", each[peer] / own, floor)
+        each = self.cases["python/new values"]
+        fastest = min(each["cupy_by_value"], each["cupy_symbol"])
+        for peer, time, tuned_floor in (
+            ("CuPy's fastest", fastest, 2),
+            ("asarray", each["cupy_asarray"], 4.5),
+            ("non_blocking", each["torch_non_blocking"], 3),
+        ):
+            for form, floor in (("tuned", tuned_floor), ("plain", 1)):
+                self.faster(f"Python: new values, {form}, against {peer}", time / each[form], floor)
+        for side, ndimage_floor in (("7x7", 6.5), ("15x15", 10)):
+            for peer, floor in (("raw_kernel", 1.8), ("ndimage", ndimage_floor)):
+                gain = self.ratios(f"python/filter/{side}", peer, "tuned")[0]
+                self.faster(f"Python: a {side} filter against {peer}", gain, floor)
+        cold, warm = (self.cases[f"python/first result/{cache}"] for cache in ("cold", "warm"))
+        self.faster("Python: a cold start against CuPy's", cold["cupy"] / cold["pointer"], 1)
+        self.at_most("Python: seconds of a cold start with a span", cold["span"] / 1e6, 0.3)
+        self.faster("Python: a warm start against CuPy's", warm["cupy"] / warm["pointer"], 5)
 
     def places(self) -> None:
         for place in PLACES:

@@ -222,6 +222,7 @@ void run(const compare& in_turn, int count, bool has_new_values) {
                                   on_device.get(), Values, Size, x, y);
                             }},
                            plain<AnySize>(on.config, given, Size, x, y),
+                           knowing<AnySize>(on.config, given, known(Size), x, y),
                            tuning<AnySize>(on.config, given, Size, x, y)});
   }
   on.compare(in_turn, all);

@@ -17,7 +17,7 @@ need_example_packages
 build=$root/build/demo/build
 options=(-DBUILD_TESTING=OFF -DCONSTMEM_EXAMPLES=ON -DCONSTMEM_TOOL=OFF -DCONSTMEM_OPENCL=ON)
 # With a GPU, CUDA is built if a toolkit is found.
-[ -e /dev/nvidiactl ] || [ -e /dev/dxg ] || options+=(-DCONSTMEM_CUDA=OFF)
+has_gpu || options+=(-DCONSTMEM_CUDA=OFF)
 mkdir -p "$build"
 [ -x "$build/bin/filter" ] || echo "Building the filter example; this takes about a minute"
 if ! { cmake -S "$root" -B "$build" -G Ninja "${options[@]}" && cmake --build "$build" --target filter; } >"$build/log" 2>&1; then

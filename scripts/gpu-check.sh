@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# The long checks that need a GPU: the soak of ten million launches, and the CUDA tests under
-# compute-sanitizer. Run scripts/test.sh first, or name the folder that holds the test programs.
+# gpu-check.sh [LAUNCHES]: the long checks that need a GPU. They are the soak, of ten million launches
+# by default, and the CUDA tests under compute-sanitizer. Run scripts/test.sh first.
 set -euo pipefail
-programs=${1:-$(dirname "$0")/../build/bin}
+programs=$(dirname "$0")/../build/bin
 
-"$programs/soak"
+"$programs/soak" "$@"
 
 # The tests provoke driver errors on purpose.
 sanitized() {

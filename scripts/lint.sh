@@ -4,24 +4,23 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=scripts/packages.sh
 . scripts/packages.sh
-need clang-format-22 clang-tidy-22 shellcheck python3-venv
+need clang-format-22 clang-tidy-22 shellcheck
 
 files() { git ls-files --cached --others --exclude-standard "$@"; }
 
 files '*.hpp' '*.cpp' '*.cuh' '*.cu' | xargs clang-format-22 --dry-run --Werror
 files '*.sh' .ci/run | xargs shellcheck --external-sources
 
-if [ ! -x build/python/bin/mypy ]; then
-  python3 -m venv build/python
-  build/python/bin/pip install --quiet ruff==0.14.0 mypy==1.18.2
-fi
-build/python/bin/ruff check --no-cache bench
-build/python/bin/ruff format --no-cache --check bench
-build/python/bin/mypy --cache-dir build/python/cache bench
+need_python ruff==0.14.0 mypy==1.18.2 pyopencl
+"$python" -m ruff check --no-cache bench examples python
+"$python" -m ruff format --no-cache --check bench examples python
+"$python" -m mypy --cache-dir build/python/cache bench examples/python python/constmem
 
 # One set of flags serves all files: clang does not understand nvcc's, and CMake lists no headers.
-flags=(-std=c++20 -Wall -Wextra -Iinclude -Isrc -Itests -Ibench -DWITH_OPENCL -DCONSTMEM_VERSION='"0"')
-sources=('*.cpp' ':!src/cuda' ':!tests/cuda' ':!tests/stand_in' ':!bench/warm_start.cpp' ':!tools/constmem/cuda.cpp')
+flags=(-std=c++20 -Wall -Wextra -Iinclude -Isrc -Itests -Ibench -DWITH_OPENCL -DCONSTMEM_VERSION='"0"'
+  -isystem "$("$python" -m nanobind --include_dir)"
+  -isystem "$("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')")
+sources=('*.cpp' ':!src/cuda' ':!tests/cuda' ':!tests/stand_in' ':!python/src/cuda.cpp' ':!tools/constmem/cuda.cpp')
 tidy() { xargs -P "$(nproc)" -I{} clang-tidy-22 --quiet {} -- "${flags[@]}" "$@"; }
 if nvcc=$(command -v nvcc); then
   toolkit=$(dirname "$(dirname "$(readlink -f "$nvcc")")")

@@ -42,10 +42,37 @@ need_example_packages() { need_library_packages && need libcli11-dev libstb-dev;
 
 need_test_packages() {
   need_example_packages
-  need libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev nlohmann-json3-dev \
-    'libboost1.81-dev|libboost1.83-dev|libboost-dev' python3 git dpkg-dev file
-  # Debian 13 has no Oclgrind, and its test is skipped there.
-  if is_offered oclgrind; then need oclgrind; fi
+  need libgtest-dev libgmock-dev librapidcheck-dev nlohmann-json3-dev \
+    'libboost1.81-dev|libboost1.83-dev|libboost-dev'
+}
+
+has_gpu() { [ -e /dev/nvidiactl ] || [ -e /dev/dxg ]; }
+
+# need_python PACKAGE...: in an environment under build/ that also sees the user's own packages.
+python=$PWD/build/python/bin/python
+need_python() {
+  if [ ! -x "$python" ]; then
+    need python3-venv python3-dev
+    python3 -m venv build/python
+    python3 -c 'import site; print(*site.getsitepackages(), sep="\n")' \
+      >"$("$python" -c 'import site; print(site.getsitepackages()[0])')/outer.pth"
+  fi
+  "$python" -m pip install --quiet --disable-pip-version-check numpy cuda-pathfinder \
+    'nanobind>=3.1,<4' 'scikit-build-core>=0.11' "$@"
+}
+
+need_gpu_python() {
+  "$python" -c 'import cupy' 2>/dev/null || need_python "cupy-cuda$(nvcc --version | grep -oP 'release \K[0-9]+')x"
+  need_python torch
+}
+
+# install_wheel FOLDER [SETTING...]: builds it in that folder, with these settings of scikit-build-core.
+install_wheel() {
+  local settings=("build-dir=$1" "${@:2}")
+  rm -rf build/dist
+  "$python" -m pip wheel --quiet --disable-pip-version-check --no-deps --no-build-isolation --wheel-dir build/dist \
+    "${settings[@]/#/--config-settings=}" .
+  "$python" -m pip install --quiet --disable-pip-version-check --no-deps --force-reinstall build/dist/*.whl
 }
 
 # NVIDIA's OpenCL is often present without being registered, in containers above all.

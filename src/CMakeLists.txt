@@ -20,6 +20,9 @@ function(constmem_add_objects part)
     PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(constmem_${part}_objects PUBLIC ${fmt} Threads::Threads ${CMAKE_DL_LIBS})
   target_compile_options(constmem_${part}_objects PRIVATE -fno-semantic-interposition -fno-plt)
+  # These take half of most files' compile time.
+  target_precompile_headers(constmem_${part}_objects PRIVATE
+    <algorithm> <filesystem> <functional> <map> <memory> <mutex> <optional> <span> <unordered_map> <vector> <fmt/format.h>)
 endfunction()
 
 # Always shared, and never unloaded: the state must exist once, whatever plugins come and go.

@@ -12,6 +12,9 @@ endif()
 
 # Exit status 77 is how a program says that it has no device to run on.
 function(add_check name label)
+  if(label STREQUAL "gpu" AND NOT CONSTMEM_HAS_GPU)
+    set(ARGN sh -c "exit 77")
+  endif()
   add_test(NAME ${name} COMMAND ${ARGN})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS ${label} TIMEOUT 600)
 endfunction()
@@ -21,6 +24,11 @@ function(add_test_program name label)
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE test_main ${arg_LIBRARIES})
   add_check(${name} ${label} ${name})
+endfunction()
+
+# It saves each file of tests a few seconds. nvcc cannot use it.
+function(precompile_gmock target)
+  target_precompile_headers(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:<gmock/gmock.h$<ANGLE-R>>)
 endfunction()
 
 add_library(promises OBJECT promises/promises.cpp)
@@ -33,6 +41,7 @@ if(CONSTMEM_HOST_TESTS)
     SOURCES core/disk_cache.cpp core/launch_layout.cpp core/placement.cpp core/range_allocator.cpp
             core/record.cpp core/table.cpp core/tuning.cpp ${PROJECT_SOURCE_DIR}/src/opencl/constant_budget.cpp
     LIBRARIES constmem_core_objects constmem_residency_objects rapidcheck)
+  precompile_gmock(core_tests)
   add_subdirectory(simulation)
 endif()
 if(CONSTMEM_OPENCL)

@@ -102,6 +102,7 @@ void run(const compare& in_turn) {
                                   hand.shared(in, out, false),
                                   hand.global(in, out, false),
                                   plain<back_project>(config, table{views}, in, out, false),
+                                  knowing<back_project>(config, table{views}, in, out, false),
                                   tuning<back_project>(config, table{views}, in, out, false)};
   compare_kernels(in_turn, all, output, voxel_count,
                   [&](const std::string& name, const std::vector<float>& result) {

@@ -139,6 +139,7 @@ void run(const compare& in_turn, int size) {
              <<<config.grid, config.block>>>(Side, in, out, size);
        }},
       plain<any_size>(config, table_for<square<>>(taps), in, out, size),
+      knowing<any_size>(config, table_for<square<>>(taps), in, out, size),
       tuning<any_size>(config, table_for<square<>>(taps), in, out, size),
       {"copy",
        [&] { must(cudaMemcpyAsync(out, in, pixels * sizeof(float), cudaMemcpyDeviceToDevice)); }}};

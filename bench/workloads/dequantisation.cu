@@ -42,6 +42,7 @@ void run(const compare& in_turn) {
                   {hand.constant(in, out, scale), hand.parameter<2048>(in, out, scale),
                    hand.shared(in, out, scale), hand.global(in, out, scale),
                    plain<dequantise>(config, table{codebook}, in, out, scale),
+                   knowing<dequantise>(config, table{codebook}, in, out, scale),
                    tuning<dequantise>(config, table{codebook}, in, out, scale)},
                   output, expected.size(),
                   [&](const std::string& name, const std::vector<float>& result) {

@@ -94,6 +94,11 @@ void run(const compare& in_turn) {
                  respond_from_parameter<<<blocks, block_threads, 0, stream>>>(given, tap_count, in,
                                                                               out);
                }),
+       serving("known_extents",
+               [=](int, std::span<const float> taps, float* out, cudaStream_t stream) {
+                 constmem::launch<respond>({blocks, block_threads, stream},
+                                           known_extents(table{taps}), in, out);
+               }),
        serving("plain",
                [=](int, std::span<const float> taps, float* out, cudaStream_t stream) {
                  constmem::launch<respond>({blocks, block_threads, stream}, table{taps}, in, out);

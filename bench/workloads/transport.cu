@@ -106,7 +106,7 @@ void run(const compare& in_turn) {
   compare_kernels(in_turn,
                   {hand.constant(out), hand.parameter<sizeof(flat_scene)>(out), hand.shared(out),
                    hand.global(out), plain<transport>(config, packed, out),
-                   tuning<transport>(config, packed, out)},
+                   knowing<transport>(config, packed, out), tuning<transport>(config, packed, out)},
                   output, particle_count, [&](const std::string& name, std::vector<float> result) {
                     result.resize(expected.size());
                     expect_close(name, result, expected);

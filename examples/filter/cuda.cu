@@ -23,7 +23,7 @@ __device__ void correlate(matrix filter, const float* in, float* out, int width,
   out[at] = sum;
 }
 
-picture apply(const picture& input, const taps& filter, bool tunes) {
+outcome apply(const picture& input, const taps& filter, bool tunes) {
   const std::size_t count = input.values.size();
   const results<float> in{count};
   const results<float> out{count};
@@ -31,13 +31,19 @@ picture apply(const picture& input, const taps& filter, bool tunes) {
                         cudaMemcpyHostToDevice, cudaStreamPerThread));
   const constmem::launch_config config{static_cast<unsigned>(count / 256 + 1), 256,
                                        cudaStreamPerThread};
+  const auto time_with = [&](const auto& passed) {
+    const auto run = [&] {
+      constmem::launch<correlate>(config, passed, in.get(), out.get(), input.width, input.height);
+      check(cudaStreamSynchronize(cudaStreamPerThread));
+    };
+    return microseconds_of(run, tunes ? 9 : 1);
+  };
+  const double plain = time_with(filter);
   if (tunes)
     constmem::tune<correlate>(config, tuned(filter), in.get(), out.get(), input.width,
                               input.height);
-  constmem::launch<correlate>(config, tuned(filter), in.get(), out.get(), input.width,
-                              input.height);
-  check(cudaStreamSynchronize(cudaStreamPerThread));
-  return {input.width, input.height, out.read()};
+  const double best = tunes ? time_with(tuned(filter)) : 0;
+  return {{input.width, input.height, out.read()}, plain, best};
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
-// Blurs, sharpens and finds the edges of a picture, each on a thread of its own, with taps whose
-// size is chosen at run time. Checks each result against the CPU, and writes it as a PNG.
+// Blurs, sharpens and finds the edges of a picture, with taps whose size is chosen at run time.
+// Times each filter plain and tuned, checks each result against the CPU, and writes it as a PNG.
 
 #include <constmem/placements.hpp>
 
@@ -8,10 +8,9 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
-#include <future>
+#include <iomanip>
 #include <iostream>
 #include <numeric>
-#include <sstream>
 
 #include "device.hpp"
 
@@ -72,21 +71,21 @@ std::optional<device> best_device([[maybe_unused]] const std::string& wanted) {
   return found;
 }
 
-void report_choices() {
+/// What tuning has chosen for the filter, in words.
+std::string choice_for(const taps& filter) {
+  const std::size_t bytes = filter.size() * sizeof(float);
   for (const constmem::placement& each : constmem::placements()) {
-    if (!each.settled) continue;
-    const auto chosen =
-        std::ranges::find(each.candidates, each.source, &constmem::placement::candidate::source);
-    if (chosen == each.candidates.end()) continue;
-    std::cout << "tables of " << each.table_bytes << " to " << 2 * each.table_bytes - 1
-              << " bytes take " << std::lround(each.candidates.front().microseconds)
-              << " us plain, and " << std::lround(chosen->microseconds) << " us as " << each.source
-              << '\n';
+    if (bytes < each.table_bytes || bytes >= 2 * each.table_bytes) continue;
+    if (each.source == each.candidates.front().source) break;
+    if (each.chosen == constmem::place::baked) return "to compile in the sizes and the taps";
+    return std::string{"to compile in the sizes, and to read the taps from "} +
+           name_of(each.chosen) + " memory";
   }
+  return "the plain kernel, since nothing was faster";
 }
 
 int run(int argc, char** argv) {
-  CLI::App options{"Filters a picture from several threads at once."};
+  CLI::App options{"Filters a picture, and shows what tuning gains."};
   std::string path;
   std::filesystem::path folder = ".";
   std::string wanted = "any";
@@ -117,26 +116,23 @@ int run(int argc, char** argv) {
       {"blur", mix(side | 1, 0, 1)},
       {"sharpen", mix((side / 2 + 1) | 1, 3, -2)},
       {"edges", mix(std::max(3, side / 2 | 1), 8, -8)}};
-  std::vector<std::future<std::string>> jobs;
-  jobs.reserve(filters.size());
-  for (const auto& each : filters) {
-    jobs.push_back(std::async(std::launch::async, [&] {
-      const auto& [name, filter] = each;
-      const picture result = chosen->apply(input, filter, tunes);
-      if (!(error_of(result, input, filter) < 0.25))
-        throw std::runtime_error{name + " differs from the CPU's result"};
-      const std::filesystem::path file = folder / (name + ".png");
-      if (std::error_code missing; equivalent(file, path, missing))
-        throw std::runtime_error{"will not overwrite the input, " + path};
-      result.save_png(file);
-      std::ostringstream line;
-      line << name << ", " << filter.extent(0) << " x " << filter.extent(1)
-           << ", matches the CPU: " << file.string();
-      return line.str();
-    }));
+  for (const auto& [name, filter] : filters) {
+    const auto [result, plain, best] = chosen->apply(input, filter, tunes);
+    if (!(error_of(result, input, filter) < 0.25))
+      throw std::runtime_error{name + " differs from the CPU's result"};
+    const std::filesystem::path file = folder / (name + ".png");
+    if (std::error_code missing; equivalent(file, path, missing))
+      throw std::runtime_error{"will not overwrite the input, " + path};
+    result.save_png(file);
+    std::cout << '\n'
+              << name << ", " << filter.extent(0) << " x " << filter.extent(1)
+              << ", matches the CPU: " << file.string() << '\n';
+    if (!tunes) continue;
+    std::cout << "  plain " << std::lround(plain) << " us, tuned " << std::lround(best)
+              << " us: " << std::fixed << std::setprecision(1) << plain / best
+              << " times as fast\n  tuning chose " << choice_for(filter) << '\n'
+              << std::flush;
   }
-  for (std::future<std::string>& each : jobs) std::cout << each.get() << '\n';
-  report_choices();
   return 0;
 }
 

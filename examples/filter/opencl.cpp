@@ -53,11 +53,18 @@ std::optional<device> opencl_device() {
     const cl::Buffer out{context, CL_MEM_WRITE_ONLY, result.values.size() * sizeof(float)};
     const constmem::opencl::launch_config config{queue, (result.values.size() / group + 1) * group,
                                                  group};
+    const auto time_with = [&](const auto& passed) {
+      const auto run = [&] {
+        constmem::opencl::launch(kernel, config, passed, in, out, input.width, input.height).wait();
+      };
+      return microseconds_of(run, tunes ? 5 : 1);
+    };
+    const double plain = time_with(filter);
     if (tunes)
       constmem::opencl::tune(kernel, config, tuned(filter), in, out, input.width, input.height);
-    constmem::opencl::launch(kernel, config, tuned(filter), in, out, input.width, input.height);
+    const double best = tunes ? time_with(tuned(filter)) : 0;
     cl::copy(queue, out, result.values.begin(), result.values.end());
-    return result;
+    return outcome{std::move(result), plain, best};
   };
   return device{chosen->getInfo<CL_DEVICE_NAME>() + " (OpenCL)", apply};
 }

@@ -1,10 +1,9 @@
 """Filters an image of CuPy's with taps of any size. Tuning compiles their size and values in."""
 
+import constmem as cm
 import cupy
 import numpy as np
 from cupyx.scipy import ndimage
-
-import constmem as cm
 
 correlate = cm.Kernel(
     """

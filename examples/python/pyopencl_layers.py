@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 
+import constmem as cm
 import numpy as np
 import pyopencl as cl
 import pyopencl.array
 from numpy.typing import NDArray
-
-import constmem as cm
 
 
 @dataclass

@@ -1,8 +1,7 @@
 """A PyTorch operator whose coefficients stay on the host. It works under torch.compile."""
 
-import torch
-
 import constmem as cm
+import torch
 
 kernel = cm.Kernel(
     """

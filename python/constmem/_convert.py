@@ -51,7 +51,9 @@ def device_interface(array: Any) -> Interface | int | None:
     dtype, shape = np.dtype(described["typestr"]), tuple(described["shape"])
     if not dtype.isnative or described.get("mask") is not None:
         raise ArgumentValueError("a device array must have the machine's byte order, and no mask")
-    like = np.lib.stride_tricks.as_strided(np.empty(1, dtype), shape, described.get("strides") or None)
+    like = np.lib.stride_tricks.as_strided(
+        np.empty(1, dtype), shape, described.get("strides") or None
+    )
     is_contiguous = described.get("strides") is None or like.flags.c_contiguous
     address, is_read_only = described["data"]
     stream = described.get("stream") if stream is None else stream

@@ -16,7 +16,9 @@ except ModuleNotFoundError:
     if not TYPE_CHECKING:
 
         def _usage(*_: object) -> None:
-            raise Error("constmem was built without CUDA; install it again where a toolkit is found")
+            raise Error(
+                "constmem was built without CUDA; install it again where a toolkit is found"
+            )
 
         class Launcher:
             __init__ = _usage
@@ -36,6 +38,10 @@ _NUMBERS = {
     "f4": "float",
     "f8": "double",
 }
+
+_DEFINITION = re.compile(r"\b(\w+)\s*\(([^(){};]*)\)\s*{")
+_NO_NAME = re.compile(r"//.*|/\*(?s:.*?)\*/|\[.*?\]|<(?:[^<>]|<[^<>]*>)*>")
+_LAST_WORD = re.compile(r"\b(\w+)\s*(?:,|$)")
 
 
 class Kernel(Launcher):
@@ -58,7 +64,7 @@ class Kernel(Launcher):
             raise ArgumentTypeError(f"the source is a str, and not a {type(source).__name__}")
         flags = options.split() if isinstance(options, str) else list(options)
         # These two are CuPy's defaults.
-        if not any(re.match(r"\s*--?std\b", each) for each in flags):
+        if not any(each.lstrip(" -").startswith("std") for each in flags):
             flags.append("-std=c++17")
         if not any("default-device" in each or "device-as-default" in each for each in flags):
             flags.append("-default-device")
@@ -84,10 +90,9 @@ class Kernel(Launcher):
 
 def _parameter_names(source: str, name: str) -> list[str]:
     """A guess, and only for messages: NVRTC does not tell them."""
-    bare = re.escape(name.split("<")[0].split("::")[-1].strip())
-    found = re.search(rf"\b{bare}\s*\(([^(){{}};]*)\)\s*{{", source)
-    listed = re.sub(r"//.*|/\*(?s:.*?)\*/|\[.*?\]", "", found[1]) if found else ""
-    return re.findall(r"(\w+)\s*(?:,(?![^<>]*>)|$)", re.sub(r"<(?:[^<>]|<[^<>]*>)*>", "", listed))
+    bare = name.split("<")[0].split("::")[-1].strip()
+    listed = next((each[2] for each in _DEFINITION.finditer(source) if each[1] == bare), "")
+    return _LAST_WORD.findall(_NO_NAME.sub("", listed))
 
 
 def usage(device: int | None = None) -> Usage:

@@ -53,7 +53,9 @@ def dtype_of(annotation: Any) -> np.dtype[Any]:
     if isinstance(annotation, type) and dataclasses.is_dataclass(annotation):
         return _struct_of(annotation)
     scalar = _PYTHON_NUMBERS.get(annotation, annotation)
-    if isinstance(scalar, np.dtype) or (isinstance(scalar, type) and issubclass(scalar, np.generic)):
+    if isinstance(scalar, np.dtype) or (
+        isinstance(scalar, type) and issubclass(scalar, np.generic)
+    ):
         return c_dtype(np.dtype(scalar))
     raise ArgumentTypeError(
         f"a record cannot hold {annotation}; use a NumPy number, NDArray[number], str, "
@@ -76,7 +78,9 @@ Field = tuple[str, str, str, int, int]  # Its name, type, array dimensions, offs
 class Writer(Protocol):
     """Each method defines a type if it has to, and returns its name."""
 
-    def define_struct(self, name: str, size: int, alignment: int, fields: list[Field], /) -> str: ...
+    def define_struct(
+        self, name: str, size: int, alignment: int, fields: list[Field], /
+    ) -> str: ...
     def vector_of(self, element: str, /) -> str: ...
     def string(self) -> str: ...
 

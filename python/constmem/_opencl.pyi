@@ -22,7 +22,14 @@ class Memory:
 
 class Launcher:
     def __init__(
-        self, context: int, source: str, name: str, options: str, declarations: str, structs: list[str], /
+        self,
+        context: int,
+        source: str,
+        name: str,
+        options: str,
+        declarations: str,
+        structs: list[str],
+        /,
     ) -> None: ...
     def writes(self, index: int, /) -> bool: ...
     def submit(
@@ -38,7 +45,9 @@ class Launcher:
     ) -> int: ...
 
 class DeclarationWriter:
-    def define_struct(self, name: str, size: int, alignment: int, fields: list[Field], /) -> str: ...
+    def define_struct(
+        self, name: str, size: int, alignment: int, fields: list[Field], /
+    ) -> str: ...
     def vector_of(self, element: str, /) -> str: ...
     def string(self) -> str: ...
     def text(self) -> str: ...

@@ -70,11 +70,15 @@ def _fill(
     """Writes one field of every object. `start` is the address of the first object."""
     if (element := element_of(dtype)) is not None:
         first, stride = column.ctypes.data - start, column.strides[0]
-        vectors += [(first + i * stride, *_block_of(each, element)) for i, each in enumerate(values)]
+        vectors += [
+            (first + i * stride, *_block_of(each, element)) for i, each in enumerate(values)
+        ]
     elif name := name_of(dtype):
         for field, (kind, *_) in (dtype.fields or {}).items():
             try:
-                _fill(column[field], kind, [getattr(each, field) for each in values], start, vectors)
+                _fill(
+                    column[field], kind, [getattr(each, field) for each in values], start, vectors
+                )
             except Error as cause:
                 raise type(cause)(f"{name}.{field}: {cause}") from None
             except (AttributeError, ValueError, TypeError, OverflowError) as cause:

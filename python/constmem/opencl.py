@@ -111,7 +111,9 @@ class Kernel:
             raise ArgumentTypeError(f"a {type(queue).__name__} is not a PyOpenCL queue")
         launch = _Launch(queue, list(wait_for or ()))
         passed = [
-            launch.memory_for(each, self._launcher.writes(index), f"argument {index + 1} of {self._name}")
+            launch.memory_for(
+                each, self._launcher.writes(index), f"argument {index + 1} of {self._name}"
+            )
             for index, each in enumerate(arguments)
         ]
         whole, local, offset = map(_extents, sizes)
@@ -156,7 +158,12 @@ class _Launch:
         for array, copy in self._to_copy_back:
             base: Any = array.base_data
             done = cl.enqueue_copy(
-                self.queue, base, copy, byte_count=array.nbytes, dst_offset=array.offset, wait_for=[done]
+                self.queue,
+                base,
+                copy,
+                byte_count=array.nbytes,
+                dst_offset=array.offset,
+                wait_for=[done],
             )
         for each in self._arrays:
             # `add_event` would wait for the oldest of them.
@@ -179,7 +186,12 @@ class _Launch:
         self._kept.append(copy)
         self.events.append(
             cl.enqueue_copy(
-                self.queue, copy, base, byte_count=array.nbytes, src_offset=array.offset, wait_for=self.events
+                self.queue,
+                copy,
+                base,
+                byte_count=array.nbytes,
+                src_offset=array.offset,
+                wait_for=self.events,
             )
         )
         if is_written:

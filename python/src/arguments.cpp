@@ -65,7 +65,8 @@ bool is_number(const detail::type_summary& type) {
 /// Calls a helper, and names the argument in its errors.
 nb::object convert(const char* how, nb::handle value, const parameter& wanted) {
   try {
-    return helper(how)(value, wanted.number ? nb::object{nb::str{wanted.number->name().c_str()}} : nb::object{nb::none()});
+    return helper(how)(value, wanted.number ? nb::object{nb::str{wanted.number->name().c_str()}}
+                                            : nb::object{nb::none()});
   } catch (const nb::python_error& cause) {
     const bool is_range = cause.matches(PyExc_OverflowError);
     if (!is_range && !cause.matches(PyExc_TypeError) && !cause.matches(PyExc_ValueError)) throw;

@@ -44,8 +44,8 @@ opencl::range range_from(const sizes& given) {
 class opencl_kernel {
  public:
   opencl_kernel(std::uintptr_t context, const std::string& text, std::string name,
-         const std::string& options, const std::string& declarations,
-         const std::vector<std::string>& structs)
+                const std::string& options, const std::string& declarations,
+                const std::vector<std::string>& structs)
       : function_{
             opencl::program{handle_from<cl_context>(context), text, options, declarations}.kernel(
                 name)},

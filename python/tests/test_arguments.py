@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 from typing import Annotated
 
+import constmem as cm
 import numpy as np
 import pytest
 from numpy.typing import NDArray
-
-import constmem as cm
 
 COPY = "KERNEL run(CONSTMEM_TABLE(float, taps), GLOBAL float* out) { out[ID] = taps[ID]; }"
 VALUES = np.arange(24, dtype="f4").reshape(2, 3, 4)

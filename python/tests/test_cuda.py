@@ -4,10 +4,9 @@ import threading
 import time
 from types import SimpleNamespace
 
+import constmem as cm
 import numpy as np
 import pytest
-
-import constmem as cm
 
 ADD = 'extern "C" __global__ void add(const int* t, int* y) { y[threadIdx.x] += t[0]; }'
 
@@ -63,7 +62,12 @@ def test_any_array_with_dlpack_or_the_array_interface_is_taken(cupy):
     add, y = cm.Kernel(ADD, "add"), cupy.zeros(4, "i4")
     part = y[1:]
     add(1, 1, [1], SimpleNamespace(__cuda_array_interface__=y.__cuda_array_interface__))
-    add(1, 2, [2], SimpleNamespace(__dlpack__=part.__dlpack__, __dlpack_device__=y.__dlpack_device__))
+    add(
+        1,
+        2,
+        [2],
+        SimpleNamespace(__dlpack__=part.__dlpack__, __dlpack_device__=y.__dlpack_device__),
+    )
     assert y.tolist() == [1, 2, 2, 0]
     strided = SimpleNamespace(__cuda_array_interface__=y[::2].__cuda_array_interface__)
     with pytest.raises(ValueError, match="not contiguous"):
@@ -90,7 +94,9 @@ def test_constants_fill_the_sources_own_symbols(cuda):
       extern "C" __global__ void run(float* y) { *y = c_taps[1][0] + c_count; }"""
     kernel, y = cm.Kernel(source, "run"), cuda.array(np.zeros(1, "f4"))
     taps = np.arange(6, dtype="f4").reshape(2, 3)
-    for count, form in enumerate([taps, cm.known(taps), cm.tuned(cm.Table(taps)), cuda.array(taps)]):
+    for count, form in enumerate(
+        [taps, cm.known(taps), cm.tuned(cm.Table(taps)), cuda.array(taps)]
+    ):
         kernel(1, 1, y, constants={"c_taps": form, "c_count": count})
         assert cuda.read(y)[0] == 3 + count
     for wrong, error, message in [

@@ -1,9 +1,8 @@
 """PyOpenCL's arrays, events and other objects."""
 
+import constmem as cm
 import numpy as np
 import pytest
-
-import constmem as cm
 
 ADD = """KERNEL run(CONSTMEM_TABLE(int, t), GLOBAL const int* x, GLOBAL int* y) {
   y[ID] += t[0] + x[ID]; }"""

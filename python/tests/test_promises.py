@@ -2,10 +2,9 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import constmem as cm
 import numpy as np
 import pytest
-
-import constmem as cm
 
 CHECK = """
 KERNEL run(CONSTMEM_TABLE(int, t), int first, int count, GLOBAL int* tally) {

@@ -6,10 +6,9 @@ import subprocess
 import sys
 from dataclasses import dataclass
 
+import constmem as cm
 import numpy as np
 import pytest
-
-import constmem as cm
 
 
 def test_a_table_follows_numpy_through_random_changes():

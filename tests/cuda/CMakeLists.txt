@@ -1,12 +1,12 @@
 add_library(checker OBJECT checker.cu)
 target_link_libraries(checker PUBLIC constmem::cuda CUDA::cudart_static ${CMAKE_DL_LIBS})
 target_include_directories(checker PUBLIC ${PROJECT_SOURCE_DIR}/tests)
-constmem_enable_baking(checker checker.cu)
+bake_for_gpu(checker checker.cu)
 
 add_test_program(cuda_tests gpu
   SOURCES back_end.cpp graphs.cpp launch.cu placement.cpp plain.cu record.cu thrust.cu lifetimes.cpp
   LIBRARIES checker promises)
-constmem_enable_baking(cuda_tests launch.cu record.cu)
+bake_for_gpu(cuda_tests launch.cu record.cu)
 
 add_executable(outlives_main outlives_main.cpp)
 target_link_libraries(outlives_main PRIVATE checker)
@@ -31,3 +31,7 @@ add_check(no_device_or_other_gpu gpu ${CMAKE_CURRENT_SOURCE_DIR}/cannot-run.sh $
 
 add_subdirectory(linkage)
 add_subdirectory(tuning)
+
+_constmem_targets_under(programs ${CMAKE_CURRENT_SOURCE_DIR})
+list(FILTER programs EXCLUDE REGEX "^(cannot_run|compiler_tests|constmem_lto_.*)$")
+needs_gpu(${programs})

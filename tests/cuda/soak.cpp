@@ -42,8 +42,10 @@ class worker {
     if (choice == 0) capture();
     // These keep their values and their size, so that their code is built once.
     if (choice % 100 == 7) {
-      return checker::launch(choice < 500 ? "tuned" : "known_extents", stream_.get(), steady_,
-                             {5, 7}, counts_);
+      return checker::launch(choice < 400   ? "tuned"
+                             : choice < 700 ? "known_extents"
+                                            : "baked",
+                             stream_.get(), steady_, {5, 7}, counts_);
     }
     if (choice >= 950 && graph_) return graph_->replay(stream_);
     const std::string& form = choice % 50 == 1    ? lease_

@@ -8,7 +8,7 @@ export CONSTMEM_CACHE_DIR=$work/cache
 
 "$1" --device opencl --output first | tee report
 [ "$(grep -c 'matches the CPU' report)" = 3 ]
-grep -q 'us plain, and .* us as' report
+[ "$(grep -c -e 'plain [0-9]* us, tuned [0-9]* us' -e 'tuning chose' report)" = 6 ]
 "$1" --device opencl --output second --size 4 --no-tuning first/sharpen.png | grep 'blur, 5 x 5'
 [ "$(CONSTMEM_PLACE=shared "$1" --device opencl | grep -c 'matches the CPU')" = 3 ]
 

@@ -5,6 +5,7 @@ file(GLOB_RECURSE headers RELATIVE ${PROJECT_SOURCE_DIR}/include CONFIGURE_DEPEN
   ${PROJECT_SOURCE_DIR}/include/constmem/*.hpp ${PROJECT_SOURCE_DIR}/include/constmem/*.cuh)
 list(FILTER headers EXCLUDE REGEX "/(detail|device)/")
 add_library(compiled_only OBJECT)
+leave_to_everything(compiled_only)
 set_target_properties(compiled_only PROPERTIES EXPORT_COMPILE_COMMANDS OFF CXX_STANDARD 17 CUDA_STANDARD 17)
 # Nothing is linked, so the LTO code that `known` and `tuned` ask for need not exist.
 target_compile_definitions(compiled_only PRIVATE CONSTMEM_LTO_BEGIN=lto_begin CONSTMEM_LTO_END=lto_end)
@@ -51,13 +52,13 @@ endforeach()
 
 if(CONSTMEM_CUDA)
   foreach(check IN ITEMS loads refusals architectures)
-    add_check(${check} host ${CMAKE_CURRENT_SOURCE_DIR}/${check}.sh ${CMAKE_CUDA_COMPILER} ${PROJECT_SOURCE_DIR})
+    add_check(${check} thorough ${CMAKE_CURRENT_SOURCE_DIR}/${check}.sh ${CMAKE_CUDA_COMPILER} ${PROJECT_SOURCE_DIR})
   endforeach()
-  add_check(without_cmake host ${CMAKE_CURRENT_SOURCE_DIR}/without-cmake.sh ${CMAKE_CUDA_COMPILER} ${PROJECT_SOURCE_DIR}
+  add_check(without_cmake thorough ${CMAKE_CURRENT_SOURCE_DIR}/without-cmake.sh ${CMAKE_CUDA_COMPILER} ${PROJECT_SOURCE_DIR}
     $<TARGET_FILE_DIR:constmem_cuda>)
 endif()
 add_check(exports host ${CMAKE_CURRENT_SOURCE_DIR}/exports.sh $<TARGET_FILE:constmem::core>
   $<$<BOOL:${CONSTMEM_CUDA}>:$<TARGET_FILE:constmem::cuda>> $<$<BOOL:${CONSTMEM_OPENCL}>:$<TARGET_FILE:constmem::opencl>>)
 if(CONSTMEM_OPENCL)
-  add_check(consumers opencl ${CMAKE_CURRENT_SOURCE_DIR}/consumers.sh ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR} ${CONSTMEM_CUDA})
+  add_check(consumers thorough ${CMAKE_CURRENT_SOURCE_DIR}/consumers.sh ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR} ${CONSTMEM_CUDA})
 endif()

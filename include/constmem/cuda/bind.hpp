@@ -23,7 +23,7 @@ template <class Table>
 struct bound_symbol {
   static constexpr argument_type type = as_bound(type_of<Table>());
   static_assert(
-has_places_of_a_symbol(type.table),
+      has_places_of_a_symbol(type.table),
       "constmem: a bound symbol is tuned, or placed in one of constant, global and baked");
 
   bound_symbol(const symbol_part& where, const Table& table)

@@ -107,6 +107,7 @@ class gpu final : public device {
   unsigned long long witness_id_ = 0;
 
   std::atomic<CUmemoryPool> pool_{nullptr};
+  std::atomic<bool> has_slab_{false};
   std::mutex pooled_lock_;
   std::set<address> pooled_;
   std::atomic<answer> free_waits_{answer::unknown};

@@ -13,6 +13,9 @@ namespace constmem::detail::cuda {
 // side stream wait for a user's stream in order to reuse that stream's memory. But a pool outlives
 // its context, unseen. So large tables use it only in a primary context, which is seldom destroyed.
 address gpu::allocate(std::size_t bytes) {
+  // The first slab is never freed, and starting a pool for it would take milliseconds.
+  if (bytes == global_heap::slab_bytes && !has_slab_.exchange(true))
+    return allocate_in_context(bytes);
   CUmemoryPool from = is_primary_ || bytes <= global_heap::slab_bytes ? pool() : nullptr;
   if (from == nullptr) return allocate_in_context(bytes);
   const relaxed_capture relaxed;

@@ -10,15 +10,14 @@ void global_heap::add(std::list<region>& added) {
   ++allocations_;
 }
 
-// The last slab stays, so that a steady stream of small tables never calls the driver.
+// The first slab stays, so that a steady stream of small tables never calls the driver.
 void global_heap::collect(std::list<region>& emptied) {
   copies_.sweep();
   threshold_ = 2 * copies_.retired_bytes() + slab_bytes;
-  auto slabs = std::ranges::count(regions_, slab_bytes, &region::bytes);
+  const auto kept = std::ranges::find(regions_, slab_bytes, &region::bytes);
   for (auto next = regions_.begin(); next != regions_.end();) {
     const auto each = next++;
-    if (!each->first->free || each->first->bytes != each->bytes) continue;
-    if (each->bytes == slab_bytes && --slabs == 0) continue;
+    if (each == kept || !each->first->free || each->first->bytes != each->bytes) continue;
     copies_.remove_region(each->first);
     emptied.splice(emptied.end(), regions_, each);
   }

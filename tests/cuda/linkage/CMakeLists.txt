@@ -25,7 +25,7 @@ foreach(rdc IN ITEMS OFF ON)
     SOURCES modules.cu per_thread.cu
     LIBRARIES constmem::cuda part_in_file${suffix} part_in_archive${suffix} part_in_library ${CMAKE_DL_LIBS})
   set_target_properties(module_tests${suffix} PROPERTIES CUDA_SEPARABLE_COMPILATION ${rdc})
-  constmem_enable_baking(module_tests${suffix} modules.cu)
+  bake_for_gpu(module_tests${suffix} modules.cu)
   add_dependencies(module_tests${suffix} plugin_a plugin_b)
 endforeach()
 

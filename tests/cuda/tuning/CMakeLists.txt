@@ -1,20 +1,20 @@
 add_test_program(baking_tests gpu SOURCES baking.cu LIBRARIES constmem::cuda)
 target_compile_options(baking_tests PRIVATE $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-fmad=false -ftz=true>)
-constmem_enable_baking(baking_tests baking.cu)
+bake_for_gpu(baking_tests baking.cu)
 
 add_test_program(tuned_tests gpu SOURCES tuned.cu LIBRARIES constmem::cuda)
 target_compile_options(tuned_tests PRIVATE $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:-fmad=false -Xcompiler=-ffp-contract=off>)
-constmem_enable_baking(tuned_tests)
+bake_for_gpu(tuned_tests)
 # Each of its many launches is waited for, which is slow while another process has the GPU.
 set_tests_properties(tuned_tests PROPERTIES RUN_SERIAL ON)
 
 add_test_program(symbol_tests gpu SOURCES symbols.cu LIBRARIES constmem::cuda)
-constmem_enable_baking(symbol_tests)
+bake_for_gpu(symbol_tests)
 
 add_executable(one_long_launch one_long_launch.cu)
 target_include_directories(one_long_launch PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(one_long_launch PRIVATE constmem::cuda)
-constmem_enable_baking(one_long_launch)
+bake_for_gpu(one_long_launch)
 add_check(tuning_across_runs gpu ${CMAKE_CURRENT_SOURCE_DIR}/across-runs.sh $<TARGET_FILE:one_long_launch>)
 
 add_test_program(compiler_tests host SOURCES compilers.cu
