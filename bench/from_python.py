@@ -150,7 +150,7 @@ def launches() -> Cases:
         view[0] = 1e-5 if view[0] == 0 else 0
         launch()
 
-    view: Any = memoryview(taps)
+    view: Any = taps.data
     for each in (a, b, resident):
         each[0] = 0
     table[0] = 0

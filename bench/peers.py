@@ -35,6 +35,13 @@ def convergence(programs: Path) -> Cases:
     return cases
 
 
+def tutorial(programs: Path) -> Cases:
+    """The program of the tutorial, which fails if its steps disagree."""
+    lines = subprocess.check_output(programs / "tutorial", text=True).splitlines()
+    steps = (line.removesuffix(" us").split(": ") for line in lines if ": " in line)
+    return {"tutorial/blur": {name: float(figure) for name, figure in steps}}
+
+
 def compile_time() -> Cases:
     """Two files, with and without the library."""
 

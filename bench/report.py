@@ -160,7 +160,7 @@ def write(docs: Path, machine: str, cases: Cases) -> None:
         chosen: Cases = {}
         for prefix in prefixes.split("|"):
             chosen |= {
-                name or prefix.split("/")[-1]: each for name, each in select(cases, prefix).items()
+                name or prefix.split("/")[1]: each for name, each in select(cases, prefix).items()
             }
         body = {
             "machine": lambda: f"Measured on an {machine}.",

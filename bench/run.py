@@ -67,6 +67,7 @@ def main() -> None:
         for more in (
             from_python.measure(),
             peers.convergence(options.programs),
+            peers.tutorial(options.programs),
             peers.compile_time(),
         ):
             for name, figures in more.items():

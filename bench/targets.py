@@ -157,12 +157,12 @@ class Targets:
             ("asarray", each["cupy_asarray"], 4.5),
             ("non_blocking", each["torch_non_blocking"], 3),
         ):
-            for form, floor in (("tuned", tuned_floor), ("plain", 1)):
-                self.faster(f"Python: new values, {form}, against {peer}", time / each[form], floor)
+            for form, least in (("tuned", tuned_floor), ("plain", 1)):
+                self.faster(f"Python: new values, {form}, against {peer}", time / each[form], least)
         for side, ndimage_floor in (("7x7", 6.5), ("15x15", 10)):
-            for peer, floor in (("raw_kernel", 1.8), ("ndimage", ndimage_floor)):
+            for peer, least in (("raw_kernel", 1.8), ("ndimage", ndimage_floor)):
                 gain = self.ratios(f"python/filter/{side}", peer, "tuned")[0]
-                self.faster(f"Python: a {side} filter against {peer}", gain, floor)
+                self.faster(f"Python: a {side} filter against {peer}", gain, least)
         cold, warm = (self.cases[f"python/first result/{cache}"] for cache in ("cold", "warm"))
         self.faster("Python: a cold start against CuPy's", cold["cupy"] / cold["pointer"], 1)
         self.at_most("Python: seconds of a cold start with a span", cold["span"] / 1e6, 0.3)

@@ -6,11 +6,11 @@ cd "$(dirname "$0")/.."
 # shellcheck source=scripts/packages.sh
 . scripts/packages.sh
 need_library_packages
-need libbenchmark-dev
+need libbenchmark-dev libcli11-dev libstb-dev
 
 cmake -S . -B build/benchmarks -G Ninja -DBUILD_TESTING=OFF -DCONSTMEM_TOOL=OFF -DCONSTMEM_BENCHMARKS=ON \
-  -DCONSTMEM_CUDA=ON -DCMAKE_CUDA_ARCHITECTURES=native
-cmake --build build/benchmarks
+  -DCONSTMEM_EXAMPLES=ON -DCONSTMEM_CUDA=ON -DCMAKE_CUDA_ARCHITECTURES=native
+cmake --build build/benchmarks --target benchmarks convergence tutorial
 
 need_python
 need_gpu_python

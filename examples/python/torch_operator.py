@@ -6,7 +6,8 @@ import torch
 kernel = cm.Kernel(
     """
     #include <cuda/std/span>
-    __global__ void polynomial(cuda::std::span<const float> terms, const float* x, float* y, int n) {
+    __global__ void polynomial(cuda::std::span<const float> terms, const float* x,
+                               float* y, int n) {
       const int i = blockIdx.x * blockDim.x + threadIdx.x;
       if (i >= n) return;
       float sum = 0;

@@ -1,6 +1,6 @@
 """Brings host arrays into the layout that a kernel reads."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -23,9 +23,12 @@ def c_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
     }
     offsets = [dtype.fields[name][1] for name in dtype.names]
     try:
-        return np.dtype(fields | {"offsets": offsets, "itemsize": dtype.itemsize}, align=True)
+        return cast(
+            "np.dtype[Any]",
+            np.dtype(fields | {"offsets": offsets, "itemsize": dtype.itemsize}, align=True),
+        )
     except ValueError:
-        return np.dtype(fields, align=True)
+        return cast("np.dtype[Any]", np.dtype(fields, align=True))
 
 
 def converted(values: object, dtype: DTypeLike) -> NDArray[Any]:

@@ -90,8 +90,8 @@ def as_table(value: Any, number: str | None) -> TableState:
 
 def as_record(value: Any, number: str | None) -> TableState:
     """A struct that is made of numbers, such as `float3` or `__half`, may be given as those."""
-    is_struct = dataclasses.is_dataclass(value) or getattr(getattr(value, "dtype", 0), "names", 0)
-    if is_struct or number is None:
+    is_structured = isinstance(value, np.ndarray | np.void) and value.dtype.names is not None
+    if is_structured or dataclasses.is_dataclass(value) or number is None:
         return Record(value)
     if isinstance(value, complex | np.complexfloating) and number.startswith("float"):
         value = (value.real, value.imag)
@@ -107,7 +107,8 @@ def member_range(record: Any, name: str) -> tuple[int, int]:
     for part in name.split("."):
         if dtype.fields is None or part not in dtype.fields:
             raise ArgumentValueError(f"the record has no member {name!r}")
-        dtype, offset = dtype.fields[part][0], offset + dtype.fields[part][1]
+        dtype, start = dtype.fields[part][:2]
+        offset += start
     if element_of(dtype) is not None:
         raise ArgumentValueError(f"{name!r} is a vector; known_extents compiles in its length")
     return offset, dtype.itemsize

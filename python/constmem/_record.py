@@ -17,7 +17,7 @@ Block = tuple[bytes, list[tuple[int, int, "Block"]]]
 
 
 class Record(TableState):
-    """A copy of a dataclass, with its arrays to any depth, or of one element of a structured array."""
+    """A copy of a dataclass, with its arrays to any depth, or of one structured element."""
 
     def __init__(self, value: object) -> None:
         super().__init__()
@@ -37,7 +37,7 @@ class Record(TableState):
             dtype, block = array.dtype, (array.tobytes(), [])
         else:
             raise ArgumentTypeError(
-                f"a record is a dataclass or one structured element, and not a {type(value).__name__}"
+                f"a record is a dataclass or a structured element, not a {type(value).__name__}"
             )
         self._dtype: np.dtype[Any] = dtype
         self._store_record(block, name_of(dtype))

@@ -176,7 +176,7 @@ class _Launch:
         if array.offset == 0:
             return base  # type: ignore[no-any-return]
         is_aligned = 8 * array.offset % self.queue.device.mem_base_addr_align == 0
-        if is_aligned and isinstance(base, cl.Buffer) and base.associated_memobject is None:
+        if is_aligned and hasattr(base, "get_sub_region") and base.associated_memobject is None:
             self._kept.append(base.get_sub_region(array.offset, array.nbytes))
             return self._kept[-1]
         for other, copy in self._to_copy_back:

@@ -24,4 +24,8 @@ consume consumer fetched -DBACK_ENDS=opencl -DFROM=git -DLOCATION="file://$work/
 if [ "$with_cuda" = ON ] || [ "$with_cuda" = TRUE ]; then
   consume consumer package_both '-DBACK_ENDS=cuda;opencl' "${package[@]}" -DSEPARABLE=ON
   consume builds users_builds "${package[@]}"
+  # The tutorial shows its project in full.
+  tutorial=$source_dir/examples/tutorial
+  [[ $(<"$source_dir/docs/tutorial.md") == *"$(<"$tutorial/CMakeLists.txt")"* ]]
+  cmake -S "$tutorial" -B tutorial "${package[1]}" >log
 fi

@@ -339,7 +339,7 @@ TEST(run_time_source, describes_the_symbols_that_are_bound) {
       {},
       "file.cu"};
   const backend::jit_function_code code = source.compile_plain("run", architecture, {"n::grid"});
-  const backend::parameter& grid = code.symbol_types.at(0);
+  const detail::parameter& grid = code.symbol_types.at(0);
   EXPECT_THAT(grid.view.extents, testing::ElementsAre(2, 5, -1, -1, -1));
   EXPECT_EQ(grid.type.bytes, 20U);
   EXPECT_THAT(code.variables, testing::Contains(code.symbols.at(0)));
