@@ -9,6 +9,8 @@
 namespace bench {
 namespace {
 
+__device__ void first_value(span<const float> values, float* out) { *out = values[0]; }
+
 /// These figures are bytes for each table, not microseconds.
 void host_memory(const compare& in_turn) {
   constexpr std::size_t count = 100'000;

@@ -9,7 +9,7 @@ set_directory_properties(PROPERTIES COMPILE_OPTIONS "")
 
 # Each back end is a module of its own, so that a missing library only matters when it is used.
 function(add_extension name library)
-  nanobind_add_module(${name} STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN constmem ${ARGN})
+  nanobind_add_module(${name} STABLE_ABI NOMINSIZE LTO NB_SUPPRESS_WARNINGS NB_DOMAIN constmem ${ARGN})
   target_compile_options(${name} PRIVATE ${own_options})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${name} PRIVATE ${library} fmt::fmt-header-only)

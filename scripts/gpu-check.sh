@@ -10,7 +10,7 @@ programs=$(dirname "$0")/../build/bin
 sanitized() {
   CONSTMEM_TEST_LIGHT=1 compute-sanitizer --error-exitcode 1 --report-api-errors no "$programs/$1" "${@:2}"
 }
-sanitized soak 20000
+sanitized soak 40000
 sanitized outlives_main
 for tests in cuda_tests baking_tests symbol_tests tuned_tests jit_tests module_tests module_tests_rdc; do
   sanitized $tests --gtest_brief=1

@@ -165,7 +165,7 @@ bool add(std::initializer_list<int> sizes) {
 
 [[maybe_unused]] const bool added = add<3>({512, 4096, 8192}) && add<5>({4096}) &&
                                     add<7>({512, 4096, 8192}) && add<9>({4096}) &&
-                                    add<11>({4096}) && add<15>({512, 2048, 4096});
+                                    add<11>({4096}) && add<15>({512, 4096});
 
 }  // namespace
 }  // namespace bench

@@ -209,7 +209,7 @@ void argument_list::add_table(typed_values table, const annotated* notes, const 
       wanted.refuse("ArgumentValueError", "a known member lies outside the record");
   }
   arguments_.add({type, members.data(), members.size_bytes(), table_count_, part});
-  tables_.at(table_count_++) = std::move(table.values);
+  std::construct_at(&tables_[table_count_++], std::move(table.values));
 }
 
 void argument_list::add_bytes(const void* data, std::size_t bytes,

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <forward_list>
+#include <memory>
 #include <vector>
 
 #include "support/inline_list.hpp"
@@ -29,6 +30,9 @@ void check_count(const std::string& kernel, std::size_t parameters, std::size_t 
 class argument_list {
  public:
   explicit argument_list(std::size_t count) : arguments_{count} {}
+  argument_list(const argument_list&) = delete;
+  argument_list& operator=(const argument_list&) = delete;
+  ~argument_list() { std::destroy_n(tables_, table_count_); }
 
   /// Anything that is not in a device's memory. With `part`, it is bound to a symbol.
   void add(const unwrapped& given, const parameter& wanted,
@@ -38,7 +42,7 @@ class argument_list {
   void add_bytes(const void* data, std::size_t bytes, const detail::argument_type& type);
 
   [[nodiscard]] detail::launch_description describe(detail::launch_mode mode) {
-    return {mode, arguments_.data(), arguments_.items().size(), tables_.data(), table_count_};
+    return {mode, arguments_.data(), arguments_.items().size(), tables_, table_count_};
   }
 
  private:
@@ -47,7 +51,9 @@ class argument_list {
   void add_value(const void* data, const unwrapped& given, const parameter& wanted);
 
   detail::inline_list<detail::argument, 32> arguments_;
-  std::array<detail::table_values, detail::max_tables_and_symbols> tables_;
+  union {  // So that only those in use are constructed.
+    detail::table_values tables_[detail::max_tables_and_symbols];
+  };
   std::size_t table_count_ = 0;
   std::size_t symbol_count_ = 0;
   alignas(detail::unit_bytes) std::array<std::byte, 512> small_;

@@ -102,7 +102,7 @@ place place_named(nb::handle name) {
 }
 
 void add_annotations(nb::module_& module) {
-  const nb::class_<annotated> type{module, "Annotated"};
+  const nb::class_<annotated> type{module, "Annotated", nb::is_final{}};
   module.def(
       "placed",
       [](nb::handle given, nb::handle first, const nb::args& others) {

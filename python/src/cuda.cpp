@@ -102,11 +102,15 @@ class call {
     const std::size_t passed = given_.size() - 2;
     const std::size_t count = passed + constants_.size();
     const auto value_at = [&](std::size_t index) -> nb::handle {
-      return index < passed ? given_[index + 2] : constants_[index - passed];
+      return index < passed ? PyTuple_GetItem(given_.ptr(), static_cast<Py_ssize_t>(index + 2))
+                            : constants_[index - passed].ptr();
     };
     detail::inline_list<device_array, 16> arrays{count};
-    for (std::size_t index = 0; index < count; ++index)
-      note(arrays.add(find_device_array(unwrapped{value_at(index)}.value, kept_)), index);
+    for (std::size_t index = 0; index < count; ++index) {
+      device_array& array = arrays.add({});
+      find_device_array(unwrapped{value_at(index)}.value, array, kept_);
+      note(array, index);
+    }
     const std::uintptr_t stream = canonical(stream_.value_or(0));
     config_.stream = reinterpret_cast<cudaStream_t>(stream);  // NOLINT(performance-no-int-to-ptr)
 

@@ -7,6 +7,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <tuple>
 #include <vector>
 
 namespace constmem::python {
@@ -24,14 +25,37 @@ namespace {
 
 using source = device_array::source;
 
-/// A name that is made once, since a launch looks up several.
-nb::handle interned(const char* name) { return PyUnicode_InternFromString(name); }
+/// Reads one attribute of objects that are mostly of one type. A launch reads a dozen, and most of
+/// their cost would be the search of that type.
+class attribute {
+ public:
+  explicit attribute(const char* name) : name_{PyUnicode_InternFromString(name)} {}
 
-nb::object attribute(nb::handle object, nb::handle name) {
-  PyObject* found = PyObject_GetAttr(object.ptr(), name.ptr());
-  if (found == nullptr) throw nb::python_error{};
-  return nb::steal(found);
-}
+  nb::object operator()(nb::handle object) {
+    const nb::handle type = object.type();
+    if (!type_) remember(type);
+    PyObject* found = type.is(type_) && get_ != nullptr
+                          ? get_(descriptor_.ptr(), object.ptr(), type.ptr())
+                          : PyObject_GetAttr(object.ptr(), name_.ptr());
+    if (found == nullptr) throw nb::python_error{};
+    return nb::steal(found);
+  }
+
+ private:
+  void remember(nb::handle type) {
+    descriptor_ = nb::getattr(type, name_, nb::none()).release();
+    type_ = type.inc_ref();
+    // An object's own dictionary comes before a descriptor that cannot set.
+    PyTypeObject* kind = Py_TYPE(descriptor_.ptr());
+    if (PyType_GetSlot(kind, Py_tp_descr_set) != nullptr)
+      get_ = reinterpret_cast<descrgetfunc>(PyType_GetSlot(kind, Py_tp_descr_get));
+  }
+
+  nb::handle name_;
+  nb::handle type_;
+  nb::handle descriptor_;
+  descrgetfunc get_ = nullptr;
+};
 
 /// Remembers an answer for the first objects that it is asked about, which then live for good.
 template <class Answer, class Find>
@@ -76,17 +100,19 @@ void take(device_array& array, const nb::dlpack::dltensor& tensor) {
 }
 
 void take_cupy(device_array& array) {
-  static const nb::handle data = interned("data");
-  static const nb::handle ptr = interned("ptr");
-  static const nb::handle device_id = interned("device_id");
-  static const nb::handle dtype = interned("dtype");
-  static const nb::handle contiguous = interned("_c_contiguous");
-  static std::vector<std::pair<PyObject*, element_type>> dtypes;
-  const nb::object memory = attribute(array.object, data);
-  array.address = nb::cast<std::uintptr_t>(attribute(memory, ptr));
-  array.device = nb::cast<int>(attribute(memory, device_id));
-  array.element = remembered(dtypes, attribute(array.object, dtype), element_type::of);
-  array.is_contiguous = attribute(array.object, contiguous).is(Py_True);
+  static struct {
+    attribute data{"data"};
+    attribute ptr{"ptr"};
+    attribute device_id{"device_id"};
+    attribute dtype{"dtype"};
+    attribute is_contiguous{"_c_contiguous"};
+    std::vector<std::pair<PyObject*, element_type>> dtypes;
+  } of;
+  const nb::object memory = of.data(array.object);
+  array.address = reinterpret_cast<std::uintptr_t>(PyLong_AsVoidPtr(of.ptr(memory).ptr()));
+  array.device = static_cast<int>(PyLong_AsLong(of.device_id(memory).ptr()));
+  array.element = remembered(of.dtypes, of.dtype(array.object), element_type::of);
+  array.is_contiguous = of.is_contiguous(array.object).is(Py_True);
 }
 
 void take_interface(device_array& array, std::optional<nb::list>& kept) {
@@ -112,18 +138,17 @@ void take_interface(device_array& array, std::optional<nb::list>& kept) {
 
 }  // namespace
 
-device_array find_device_array(nb::handle object, std::optional<nb::list>& kept) {
+void find_device_array(nb::handle object, device_array& array, std::optional<nb::list>& kept) {
   static std::vector<std::pair<PyObject*, std::pair<source, const exchange_api*>>> types;
-  const auto [from, api] = remembered(types, object.type(), source_of);
-  device_array array{object.ptr(), from, api};
-  if (from == source::cupy) take_cupy(array);
-  if (from == source::interface) take_interface(array, kept);
-  if (from != source::exchange) return array;
+  array.object = object.ptr();
+  std::tie(array.from, array.exchange) = remembered(types, object.type(), source_of);
+  if (array.from == source::cupy) return take_cupy(array);
+  if (array.from == source::interface) return take_interface(array, kept);
+  if (array.from != source::exchange) return;
   nb::dlpack::dltensor tensor;
-  if (api->describe(object.ptr(), &tensor) != 0) throw nb::python_error{};
-  if (!is_on_cuda(tensor.device.device_type)) return {};
+  if (array.exchange->describe(object.ptr(), &tensor) != 0) throw nb::python_error{};
   take(array, tensor);
-  return array;
+  if (!is_on_cuda(tensor.device.device_type)) array.from = source::none;
 }
 
 typed_values device_array::layout() const {
@@ -134,10 +159,10 @@ typed_values device_array::layout() const {
 
 std::optional<std::uintptr_t> device_array::current_stream() const {
   if (from == source::cupy) {
-    static const nb::handle ptr = interned("ptr");
+    static attribute ptr{"ptr"};
     static const nb::handle current =
         nb::object{nb::module_::import_("cupy.cuda").attr("get_current_stream")}.release();
-    return nb::cast<std::uintptr_t>(attribute(current(device), ptr));
+    return nb::cast<std::uintptr_t>(ptr(current(device)));
   }
   if (from != source::exchange) return stream;
   void* found = nullptr;

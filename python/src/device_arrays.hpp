@@ -33,8 +33,8 @@ struct device_array {
   bool is_read_only = false;
 };
 
-/// `from` is `none` for anything else. `kept`, which is made when it is needed, holds what must
-/// outlive the launch.
-device_array find_device_array(nb::handle object, std::optional<nb::list>& kept);
+/// Fills in a new `array`, whose `from` stays `none` for anything else. `kept`, which is made when
+/// it is needed, holds what must outlive the launch.
+void find_device_array(nb::handle object, device_array& array, std::optional<nb::list>& kept);
 
 }  // namespace constmem::python

@@ -63,8 +63,10 @@ struct annotated {
 template <class T>
 T* as(nb::handle object) {
   static auto* const type = reinterpret_cast<PyTypeObject*>(nb::type<T>().ptr());
-  const bool is_one = PyObject_TypeCheck(object.ptr(), type) != 0 && nb::inst_ready(object);
-  return is_one ? nb::inst_ptr<T>(object) : nullptr;
+  // Most arguments are asked whether they are annotated, and that class has no subclasses.
+  const bool is_one = std::is_same_v<T, annotated> ? Py_TYPE(object.ptr()) == type
+                                                   : PyObject_TypeCheck(object.ptr(), type) != 0;
+  return is_one && nb::inst_ready(object) ? nb::inst_ptr<T>(object) : nullptr;
 }
 
 }  // namespace constmem::python

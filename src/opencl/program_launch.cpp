@@ -46,8 +46,6 @@ class variant_build final : public built_kernel {
 
   bool fetch() override {
     program_ = builder_->from_cache(device_, text_);
-    // Oclgrind corrupts its memory if two threads use it, so it gets no background compiles.
-    if (!program_ && device_.name.starts_with("Oclgrind")) compile();
     return program_ != nullptr;
   }
   void compile() override { program_ = builder_->build_and_store(device_, text_); }

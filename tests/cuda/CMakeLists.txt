@@ -15,7 +15,7 @@ set_tests_properties(outlives_main PROPERTIES FAIL_REGULAR_EXPRESSION .)
 
 add_executable(soak soak.cpp)
 target_link_libraries(soak PRIVATE checker)
-add_check(short_soak gpu soak 300000)
+add_check(short_soak gpu soak 600000)
 
 # These look for leaks in the whole card's free memory, which any other process on it changes.
 set_tests_properties(cuda_tests short_soak PROPERTIES RUN_SERIAL ON)

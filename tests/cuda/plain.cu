@@ -7,6 +7,7 @@
 #include <random>
 
 #include "cuda/checker.cuh"
+#include "cuda/clears_shared.cuh"
 #include "cuda/driver_api.hpp"
 #include "cuda/fixture.hpp"
 
@@ -29,15 +30,6 @@ __global__ void kernel_by_ldg(const int* __restrict__ values, int* out) { by_ldg
 void lambda_by_ldg(const table<int>& values, int* out) {
   constmem::launch([=] __device__(span<const int> all) { by_ldg(all.data(), out); }, {1, 32},
                    values);
-}
-
-__device__ void clears_shared(span<const int> values, int* out) {
-  extern __shared__ char own[];
-  unsigned bytes = 0;
-  asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
-  for (unsigned at = threadIdx.x; at < bytes; at += blockDim.x) own[at] = 0;
-  __syncthreads();
-  out[threadIdx.x] = values[threadIdx.x];
 }
 
 TEST_F(plain, a_table_stays_in_global_memory_in_every_launch_form) {

@@ -1,6 +1,6 @@
-// soak [LAUNCHES]: 32 threads launch tables that add up to ten times the arena, mixed with graphs
-// and leases, four of them in green contexts. Each launch checks its own values. Fails on a wrong
-// value or on growing memory.
+// soak [LAUNCHES]: 32 threads launch tables that add up to ten times the arena, mixed with graphs,
+// leases and known and tuned launches, four of them in green contexts. Each launch checks its own
+// values. Fails on a wrong value or on growing memory.
 
 #include <constmem/cuda/usage.hpp>
 
@@ -32,7 +32,15 @@ class worker {
     for (entry& each : tables_) renew(each);
   }
 
+  /// Two of three launches keep their values and their size, so that their code is built once.
   void launch_one() {
+    static const std::array<std::string, 3> compiled_in{"tuned", "known_extents", "baked"};
+    if (random_() % 3 == 0) return launch_changing();
+    checker::launch(compiled_in[random_() % compiled_in.size()], stream_.get(), steady_, {5, 7},
+                    counts_);
+  }
+
+  void launch_changing() {
     static const std::array<std::string, 14> forms{
         "constant", "constant", "constant",  "kernel", "kernel", "lambda",       "plain",
         "choice",   "tuned",    "parameter", "shared", "global", "jit_constant", "constant"};
@@ -40,13 +48,6 @@ class worker {
     const auto choice = random_() % 1000;
     if (choice < 200) renew(chosen);
     if (choice == 0) capture();
-    // These keep their values and their size, so that their code is built once.
-    if (choice % 100 == 7) {
-      return checker::launch(choice < 400   ? "tuned"
-                             : choice < 700 ? "known_extents"
-                                            : "baked",
-                             stream_.get(), steady_, {5, 7}, counts_);
-    }
     if (choice >= 950 && graph_) return graph_->replay(stream_);
     const std::string& form = choice % 50 == 1    ? lease_
                               : choice % 100 == 2 ? bind_

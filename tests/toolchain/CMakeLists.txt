@@ -36,6 +36,8 @@ foreach(header IN LISTS headers)
   add_compiled_only(${header} "#include <${header}>\n")
 endforeach()
 
+add_compiled_only(opencl_3 "#define CL_HPP_TARGET_OPENCL_VERSION 300\n#include <constmem/opencl.hpp>\n")
+
 # So does each block of C++ in the docs.
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})

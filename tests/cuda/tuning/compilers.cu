@@ -55,6 +55,14 @@ __device__ void assumes_global(span<const float> terms, float* x) {
   __builtin_assume(is_global);
   *x = terms[0];
 }
+__device__ void by_bulk_copy([[maybe_unused]] span<const float> terms, float* /*x*/) {
+#if __CUDA_ARCH__ >= 900
+  asm volatile(
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [0], [%0], 16, [16];" ::
+          "l"(terms.data())
+      : "memory");
+#endif
+}
 __device__ void at_random(span<const float> terms, float* x) {
   x[threadIdx.x] = terms[static_cast<int>(x[threadIdx.x])];
 }
@@ -136,8 +144,8 @@ void launch_each(const table<float>& terms) {
 
 /// Never called: it only makes the entries exist.
 void instantiate(const table<float>& terms, const constmem::record<options>& given) {
-  launch_each<polynomial, counting, scaling, by_ldg, stores_address, assumes_global, at_random,
-              sized_shared, which_architecture>(terms);
+  launch_each<polynomial, counting, scaling, by_ldg, stores_address, assumes_global, by_bulk_copy,
+              at_random, sized_shared, which_architecture>(terms);
   constmem::launch<simulate>({1, 1}, tuned(given), nullptr, 1);
   constmem::launch<tiled>({1, 1}, tuned(table<float, 2>{}), nullptr);
   constmem::launch<with_vector>({1, 1}, tuned(constmem::record<model>{}), nullptr);
@@ -382,7 +390,7 @@ TEST(lto_code, is_that_of_the_nearest_architecture) {
 
 TEST(inspection, drops_a_place_that_the_tables_address_does_not_allow) {
   const auto terms = tuned(many_terms(300));
-  for (const char* function : {"by_ldg", "stores_address", "assumes_global"}) {
+  for (const char* function : {"by_ldg", "stores_address", "assumes_global", "by_bulk_copy"}) {
     backend::lto_source source = source_of(function);
     for (const place where : {place::parameter, place::shared, place::constant}) {
       EXPECT_THAT([&] { source.fold(proposed(where, terms, pointer)); },

@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "cuda/checker.cuh"
+#include "cuda/clears_shared.cuh"
 #include "cuda/fixture.hpp"
 #include "support/places.hpp"
 
@@ -203,15 +204,6 @@ __device__ void by_stored_pointer(span<const int> values, int* out) {
 __device__ __noinline__ int fetch(const int* from) { return __ldg(from); }
 __device__ void by_helper(span<const int> values, int* out) {
   out[threadIdx.x] = fetch(&values[threadIdx.x]);
-}
-
-__device__ void clears_shared(span<const int> values, int* out) {
-  extern __shared__ char own[];
-  unsigned bytes = 0;
-  asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
-  for (unsigned at = threadIdx.x; at < bytes; at += blockDim.x) own[at] = 0;
-  __syncthreads();
-  out[threadIdx.x] = values[threadIdx.x];
 }
 
 __device__ void whole_grid(span<const int> values, int* out) {
