@@ -58,8 +58,9 @@ __device__ void assumes_global(span<const float> terms, float* x) {
 __device__ void by_bulk_copy([[maybe_unused]] span<const float> terms, float* /*x*/) {
 #if __CUDA_ARCH__ >= 900
   asm volatile(
-      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [0], [%0], 16, [16];" ::
-          "l"(terms.data())
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%1], [%0], 16, [%1];" ::
+          "l"(terms.data()),
+      "r"(threadIdx.x)
       : "memory");
 #endif
 }
@@ -299,7 +300,7 @@ TEST(lto_code, takes_the_addresses_of_the_files_variables_from_a_list) {
 template <class... Arguments>
 std::string with_symbols(const char* kernel, bool assembles, const Arguments&... arguments) {
   backend::lto_code code = code_of("polynomial");
-  code.entry = backend::lto_code::find_entry(code.inputs.front(), kernel).value();
+  code.entry = backend::lto_code::find_entry(code.inputs.front(), kernel).value_or("");
   code.has_hooks = false;
   backend::lto_source source{{&backend::toolkit::in({}),
                               {},
