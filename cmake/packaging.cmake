@@ -4,7 +4,7 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/constmem)
 install(DIRECTORY include/constmem TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 install(FILES cmake/constmem-arena.cmake cmake/constmem-baking.cmake cmake/constmem-embed.cmake
-              cmake/constmem-without-debug.sh
+              cmake/constmem-device-link.sh cmake/constmem-without-debug.sh
   DESTINATION ${package_dir})
 foreach(part IN ITEMS core cuda opencl)
   if(TARGET constmem_${part})

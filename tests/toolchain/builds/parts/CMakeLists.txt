@@ -16,6 +16,6 @@ set_target_properties(on_large_symbol PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
 # Options that only nvcc takes, with no guard for the language.
 add_executable(on_debug_baking ../../consumer/cuda.cu)
 target_link_libraries(on_debug_baking PRIVATE constmem::cuda)
-target_compile_options(on_debug_baking PRIVATE -G --expt-relaxed-constexpr -Xptxas=-O1)
+target_compile_options(on_debug_baking PRIVATE -G --expt-relaxed-constexpr --ptxas-options=-v)
 set_target_properties(on_debug_baking PROPERTIES CUDA_ARCHITECTURES "80-real;90a")
 constmem_enable_baking(on_debug_baking)
