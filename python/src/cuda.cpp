@@ -126,7 +126,7 @@ class call {
           is_bound ? &parts.add({nullptr, symbols_[index - passed], 0, 0, true}) : nullptr;
       const unwrapped given{value_at(index)};
       device_array& array = arrays.items()[index];
-      if (array.from == source::dlpack) array.await_on(stream, kept_.value());
+      if (array.from == source::dlpack && kept_) array.await_on(stream, *kept_);
       array.from == source::none ? list.add(given, each, part)
                                  : add_array(list, array, given.notes, each, part);
     }

@@ -17,7 +17,7 @@ struct device_array {
   /// The stream that its package is using on its device. None if it has no such notion.
   [[nodiscard]] std::optional<std::uintptr_t> current_stream() const;
   /// An array that only has DLPack is asked for its memory once the stream is known.
-  void await_on(std::uintptr_t stream, nb::list& kept);
+  void await_on(std::uintptr_t wanted, nb::list& kept);
 
   enum class source : std::uint8_t { none, exchange, cupy, interface, dlpack };
 

@@ -72,7 +72,10 @@ unsigned parameter::lanes_of(const element_type& given, long long row) const {
     // C has `bool` and bytes as each other, and leaves the sign of `char` open.
     const bool is_signed = name.find("signed char") != std::string::npos;
     const bool is_byte = given.kind == 'b' || given.kind == 'u';
-    return element.bytes == 1 && is_byte && (number->kind != 'i' || !is_signed) ? 1 : 0;
+    return element.bytes == 1 && is_byte &&
+                   (element.kind != type_kind::signed_integer || !is_signed)
+               ? 1
+               : 0;
   }
   if (given.kind == 'V') return lanes == 1 ? 1 : 0;
   if (number) {

@@ -8,8 +8,11 @@ bake_for_gpu(tuned_tests)
 # Each of its many launches is waited for, which is slow while another process has the GPU.
 set_tests_properties(tuned_tests PROPERTIES RUN_SERIAL ON)
 
-add_test_program(symbol_tests gpu SOURCES symbols.cu LIBRARIES constmem::cuda)
-bake_for_gpu(symbol_tests)
+foreach(name IN ITEMS symbol_tests symbol_tests_rdc)
+  add_test_program(${name} gpu SOURCES symbols.cu LIBRARIES constmem::cuda)
+  bake_for_gpu(${name})
+endforeach()
+set_target_properties(symbol_tests_rdc PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
 
 add_executable(one_long_launch one_long_launch.cu)
 target_include_directories(one_long_launch PRIVATE ${PROJECT_SOURCE_DIR}/tests)
