@@ -127,6 +127,7 @@ def test_source_for_rawkernel_compiles_unchanged(cupy):
 
 def test_other_threads_run_during_a_compile(cuda):
     source = "#include <cuda/std/mdspan>\n__global__ void run(float* y) { *y = 1; }"
+    source += f"// No cache has {time.time_ns()}."
     y = cuda.array(np.zeros(1, "f4"))
     launch = threading.Thread(target=cm.Kernel(source, "run"), args=(1, 1, y))
     turns = 0
