@@ -40,7 +40,7 @@ void launch_each([[maybe_unused]] const config& given, const unsigned char* labe
                     labels, tally),
    ...);
 #else
-  for (const auto kernel : {several<Index + 1>...}) kernel<<<1, 32> > >(labels, tally);
+  for (const auto kernel : {several<Index + 1>...}) kernel<<<1, 32>>>(labels, tally);
 #endif
 }
 
