@@ -11,8 +11,10 @@ kernel void correlate(CONSTMEM_TABLE(float, filter), global const float* in, glo
   if (at >= width * height * 3) return;
   const int rows = CONSTMEM_EXTENT(filter, 0), columns = CONSTMEM_EXTENT(filter, 1);
   float sum = 0;
+  CONSTMEM_UNROLL(filter)
   for (int row = 0; row < rows; ++row) {
     const int y = clamp(at / 3 / width + row - rows / 2, 0, height - 1);
+    CONSTMEM_UNROLL(filter)
     for (int column = 0; column < columns; ++column) {
       const int x = clamp(at / 3 % width + column - columns / 2, 0, width - 1);
       sum += filter[row * columns + column] * in[(y * width + x) * 3 + at % 3];

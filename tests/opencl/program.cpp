@@ -88,10 +88,12 @@ TEST_F(program, a_choice_of_places_keeps_the_queues_order_and_settles) {
   const table one{1};
   unsigned expected = 0;
   retune();
-  // On a busy host a risky place becomes affordable only late.
-  const auto goes_on = [](int round) {
-    return round < 600 ||
-           (round < 50'000 && std::ranges::none_of(placements(), &placement::settled));
+  // On a busy host a risky place becomes affordable only late, and a winner may be doubted again.
+  std::vector<placement> seen;
+  const auto goes_on = [&](int round) {
+    if (round < 600) return true;
+    seen = placements();
+    return round < 50'000 && std::ranges::none_of(seen, &placement::settled);
   };
   for (int round = 0; goes_on(round); ++round, expected = expected * 3 + 1) {
     opencl::launch(built.kernel("run"), {queue, 1, 1},
@@ -99,9 +101,9 @@ TEST_F(program, a_choice_of_places_keeps_the_queues_order_and_settles) {
     if (round % 3 != 0) continue;
     ASSERT_THAT(read<unsigned>(out), ElementsAre(expected * 3 + 1));
   }
-  EXPECT_THAT(placements(), testing::Contains(testing::AllOf(
-                                testing::Field(&placement::settled, true),
-                                testing::Field(&placement::timings, testing::SizeIs(3)))));
+  EXPECT_THAT(seen, testing::Contains(
+                        testing::AllOf(testing::Field(&placement::settled, true),
+                                       testing::Field(&placement::timings, testing::SizeIs(3)))));
 }
 
 TEST_F(program, a_place_that_does_not_compile_is_skipped) {
