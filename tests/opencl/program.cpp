@@ -87,13 +87,18 @@ TEST_F(program, a_choice_of_places_keeps_the_queues_order_and_settles) {
   const cl::Buffer out = buffer_of<unsigned>({0});
   const table one{1};
   unsigned expected = 0;
+  // A trial that waits for a compile counts as slow, and its next turn comes only after seconds.
+  // PoCL compiles once more at a kernel's first enqueue.
+  in_each_opencl_place([&](auto where) {
+    opencl::launch(built.kernel("run"), {queue, 1, 1}, placed<where()>(table{0}), out).wait();
+  });
+  opencl::prepare(built.kernel("run"), {queue, 1, 1},
+                  placed<place::constant, place::shared, place::global>(one), out);
   retune();
-  // On a busy host a risky place becomes affordable only late, and a winner may be doubted again.
-  std::vector<placement> seen;
-  const auto goes_on = [&](int round) {
-    if (round < 600) return true;
-    seen = placements();
-    return round < 50'000 && std::ranges::none_of(seen, &placement::settled);
+  // On a busy host a risky place becomes affordable only late.
+  const auto goes_on = [](int round) {
+    return round < 600 ||
+           (round < 50'000 && std::ranges::none_of(placements(), &placement::settled));
   };
   for (int round = 0; goes_on(round); ++round, expected = expected * 3 + 1) {
     opencl::launch(built.kernel("run"), {queue, 1, 1},
@@ -101,9 +106,9 @@ TEST_F(program, a_choice_of_places_keeps_the_queues_order_and_settles) {
     if (round % 3 != 0) continue;
     ASSERT_THAT(read<unsigned>(out), ElementsAre(expected * 3 + 1));
   }
-  EXPECT_THAT(seen, testing::Contains(
-                        testing::AllOf(testing::Field(&placement::settled, true),
-                                       testing::Field(&placement::timings, testing::SizeIs(3)))));
+  EXPECT_THAT(placements(), testing::Contains(testing::AllOf(
+                                testing::Field(&placement::settled, true),
+                                testing::Field(&placement::timings, testing::SizeIs(3)))));
 }
 
 TEST_F(program, a_place_that_does_not_compile_is_skipped) {
