@@ -77,8 +77,8 @@ if(CONSTMEM_OPENCL)
   opencl/api.cpp opencl/backlog.cpp opencl/constant_budget.cpp opencl/device_state.cpp
   opencl/enqueue.cpp opencl/lease.cpp opencl/program_launch.cpp opencl/program_state.cpp
   opencl/table_buffer.cpp opencl/trial.cpp opencl/user_kernel.cpp
-  opencl/source/builder.cpp opencl/source/declarations.cpp opencl/source/signature.cpp
-  opencl/source/table_source.cpp opencl/source/tokens.cpp)
+  opencl/source/builder.cpp opencl/source/declarations.cpp opencl/source/instrument.cpp
+  opencl/source/signature.cpp opencl/source/table_source.cpp opencl/source/tokens.cpp)
   target_link_libraries(constmem_opencl_objects PUBLIC OpenCL::OpenCL)
   constmem_add_library(opencl constmem_opencl_objects)
   target_link_libraries(constmem_opencl PUBLIC constmem_core OpenCL::OpenCL)

@@ -142,6 +142,11 @@ class opencl_launcher final : public launcher {
   }
 
   [[nodiscard]] std::unique_ptr<built_kernel> make(const candidate& fitted) const {
+    if (kernel_.program.has_variables) {
+      throw build_error{
+          "the source has a program-scope or static variable that is not `constant`, which a "
+          "second build of it could not share, so its tables must be plain"};
+    }
     auto made = std::make_unique<variant_build>(
         kernel_, queue_.device,
         kernel_.program.source.for_candidate(kernel_.name, site_.parameters, fitted, launch_));

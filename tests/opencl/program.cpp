@@ -314,6 +314,58 @@ TEST_F(program, known_arguments_leave_a_kernel_with_barriers_right) {
   EXPECT_THAT(read<int>(counts), ElementsAre(5, 0));
 }
 
+TEST_F(program, arguments_that_are_compiled_in_may_have_padding_and_any_alignment) {
+  struct padded {
+    char tag;
+    cl_long value;
+  };
+  const opencl::program built{context, R"(
+    typedef struct { char tag; long value; } padded;
+    typedef struct { char each[7]; } letters;
+    kernel void run(CONSTMEM_TABLE(int, t), const float3 v, padded p, letters l, short s, global int* out) {
+      *out = t[0] + v.z + p.tag + p.value + l.each[t[0]] + s;
+    })"};
+  const cl::Buffer out = buffer_of<int>({0});
+  const padded mixed{1, 4000};
+  const std::array<char, 7> letters{0, 0, 0, 0, 0, 0, 100};
+  opencl::launch(built.kernel("run"), {queue, 1}, table{6}, known(cl_float3{{0, 0, 20, 9}}),
+                 known(mixed), known(letters), known(short{-7}), out);
+  EXPECT_THAT(read<int>(out), ElementsAre(4120));
+  opencl::tune(built.kernel("run"), {queue, 1}, tuned(table{6}), cl_float3{{0, 0, 30, 9}}, mixed,
+               letters, short{-7}, out);
+  EXPECT_THAT(read<int>(out), ElementsAre(4130));
+}
+
+TEST_F(program, a_source_with_variables_is_never_built_twice) {
+  const cl::Buffer out = buffer_of<int>({0});
+  const auto counting_with = [&](const std::string& counter) {
+    return opencl::program{
+        context,
+        counter +
+            "kernel void run(CONSTMEM_TABLE(int, t), global int* out) { *out = count(t[0]); }",
+        "-cl-std=CL2.0"}
+        .kernel("run");
+  };
+  for (const char* counter : {"global int total; int count(int k) { return total += k; }",
+                              "int count(int k) { static int total; return total += k; }"}) {
+    std::optional<opencl::program::kernel_ref> kernel;
+    try {
+      kernel = counting_with(counter);
+    } catch (const build_error&) {
+      GTEST_SKIP() << "this driver has no such variables";
+    }
+    retune();
+    opencl::tune(*kernel, {queue, 1}, tuned(table{1}), out);
+    EXPECT_THAT(placements().at(0).candidates.at(1).outcome, testing::HasSubstr("not share"));
+    EXPECT_THAT([&] { opencl::launch(*kernel, {queue, 1}, known(table{1}), out); },
+                fails_with<build_error>("must be plain"));
+  }
+  opencl::launch(
+      counting_with("constant int factors[] = {1, 5}; int count(int k) { return factors[k]; }"),
+      {queue, 1}, known(table{1}), out);
+  EXPECT_THAT(read<int>(out), ElementsAre(5));
+}
+
 TEST_F(program, is_built_again_when_any_input_changes_and_only_then) {
   const scratch_directory headers;
   const auto result = [&](const std::string& constant, const std::string& define, int value) {

@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <iomanip>
 #include <random>
+#include <regex>
 #include <sstream>
 
 #include "cache/disk_cache.hpp"
@@ -144,6 +145,16 @@ std::string builder::errors_of(const device_state& device, const std::string& te
   };
   return cacheable_ ? disk_cache::shared().load_or_build(key_of(device, text).with("log"), log)
                     : log();
+}
+
+// Drivers' own counts of them are wrong, but a compiler for OpenCL C 1.2 objects to each.
+bool builder::has_variables(const device_state& device) const {
+  const std::string older =
+      std::regex_replace(options_, std::regex{R"(-cl-std=CL[23]\.\d)"}, "-cl-std=CL1.2");
+  if (older == options_) return false;
+  const std::string log = builder{context(), source_, older}.errors_of(device, source_);
+  return log.find("must reside in constant address space") != std::string::npos ||
+         log.find("cannot be declared static") != std::string::npos;
 }
 
 }  // namespace constmem::detail::opencl

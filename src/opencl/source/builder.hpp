@@ -25,6 +25,8 @@ class builder {
                                              const std::string& text) const;
   /// The compiler's log, if the text fails to build.
   [[nodiscard]] std::string errors_of(const device_state& device, const std::string& text) const;
+  /// Whether the source has variables in global memory, as OpenCL C 2.0 allows.
+  [[nodiscard]] bool has_variables(const device_state& device) const;
 
   [[nodiscard]] cl_context context() const { return context_.get(); }
   /// Of the source, its includes and the options.

@@ -2,13 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <array>
 #include <bit>
-#include <cmath>
-#include <map>
 
 #include "cache/source_digest.hpp"
-#include "opencl/source/tokens.hpp"
+#include "opencl/source/instrument.hpp"
 #include "tuning/baked_image.hpp"
 
 namespace constmem::detail::opencl {
@@ -32,6 +30,8 @@ constexpr std::string_view plain_macros = R"(
 #define CONSTMEM_SHAPE(name) constmem_shape_##name
 )";
 
+// OpenCL C has no standard way to state a fact. NVIDIA's compiler learns it from a return that is
+// never taken, but PoCL miscompiles a barrier behind one.
 constexpr std::string_view candidate_macros = R"(
 #define CONSTMEM_TABLE(T, name) CONSTMEM_TABLE_##name(T, name)
 #define CONSTMEM_OPEN(T, name) CONSTMEM_OPEN_##name(T, name)
@@ -42,6 +42,10 @@ constexpr std::string_view candidate_macros = R"(
     const int8 constmem_shape_##name, local ulong16* constmem_to_##name
 #define CONSTMEM_AS_BAKED(T, name) global const void* constmem_unused_##name, const int8 constmem_shape_##name
 #define CONSTMEM_NOTHING(T, name)
+#define CONSTMEM_WORD(name, T, offset) \
+    (*(CONSTMEM_SPACE(name) const T*)((CONSTMEM_SPACE(name) const char*)name + offset))
+#define CONSTMEM_SET(name, T, offset, value) { typedef struct __attribute__((packed)) { T bits; } constmem_word; \
+    ((private constmem_word*)((private char*)&name + offset))->bits = (T)value; }
 #define CONSTMEM_GIVEN(fact)
 #if defined(__NV_CL_C_VERSION)
 #undef CONSTMEM_GIVEN
@@ -88,126 +92,34 @@ std::string define_table(std::string_view name, place where, const table_values*
                      name, known->alignment, baked_words(*known));
 }
 
-/// A condition that is true of this launch. A float is compared as one, or it would not fold.
-std::string condition(const fact& known, const std::string& start, const std::string& space,
-                      const parameter& declared) {
-  if (declared.is_value && declared.type == "float" &&
-      std::isnormal(std::bit_cast<float>(static_cast<unsigned>(known.bits)))) {
-    return fmt::format("{} == as_float({:#x}u)", declared.name, known.bits);
-  }
-  if (declared.is_value && declared.type == "double" &&
-      std::isnormal(std::bit_cast<double>(known.bits))) {
-    return fmt::format("{} == as_double({:#x}ul)", declared.name, known.bits);
-  }
-  const char* type = known.bytes == 1   ? "uchar"
-                     : known.bytes == 2 ? "ushort"
-                     : known.bytes == 4 ? "uint"
-                                        : "ulong";
-  return fmt::format("*({0} const {1}*)(({0} const char*){2} + {3}) == {4:#x}ul", space, type,
-                     start, known.offset, known.bits);
+const char* word_type(const fact& known) {
+  constexpr std::array names{"uchar", "ushort", "uint", "ulong"};
+  return names.at(static_cast<std::size_t>(std::countr_zero(known.bytes)));
 }
 
-/// OpenCL C has no standard way to state a fact. NVIDIA's compiler learns it from a return that is
-/// never taken, but PoCL miscompiles a barrier behind one.
-std::string guards(std::span<const parameter> parameters, const candidate& wanted,
-                   const described_launch& launch) {
-  std::vector<std::string> conditions;
-  for (std::size_t axis = 0; wanted.knows_block() && axis < launch.block.size(); ++axis) {
-    conditions.push_back(fmt::format("get_local_size({}) == {}", axis, launch.block[axis]));
-  }
+/// Statements that tell the compiler the candidate's facts. An argument is given its own value
+/// again, as a constant: comparing it would read padding, which the compiler takes for anything.
+std::string fact_statements(std::span<const parameter> parameters, const candidate& wanted,
+                            const described_launch& launch) {
+  std::string text;
+  for (std::size_t axis = 0; wanted.knows_block() && axis < launch.block.size(); ++axis)
+    text += fmt::format(" CONSTMEM_GIVEN(get_local_size({}) == {})", axis, launch.block[axis]);
   for (std::size_t index = 0; index < parameters.size(); ++index) {
     const parameter& each = parameters[index];
-    const std::optional<type_summary> builtin = builtin_type(each.type);
-    if (each.is_value && (!builtin || builtin->bytes == launch.arguments[index].bytes)) {
-      for (const fact& known : wanted.facts_about(index, about::value))
-        conditions.push_back(condition(known, "&" + each.name, "private", each));
+    const argument& given = launch.arguments[index];
+    for (const fact& known : wanted.facts_about(index, about::value)) {
+      if (!each.is_value) break;
+      text += fmt::format(" CONSTMEM_SET({}, {}, {}, {:#x}ul)", each.name, word_type(known),
+                          known.offset, known.bits);
     }
-    if (!each.is_table || wanted.places[launch.arguments[index].table] == place::baked) continue;
+    if (!each.is_table || wanted.places[given.table] == place::baked) continue;
     for (const fact& known : wanted.facts_about(index, about::contents)) {
-      conditions.push_back(
-          condition(known, each.name, fmt::format("CONSTMEM_SPACE({})", each.name), each));
+      text += fmt::format(" CONSTMEM_GIVEN(CONSTMEM_WORD({}, {}, {}) == {:#x}ul)", each.name,
+                          word_type(known), known.offset, known.bits);
     }
   }
-  std::string text;
-  for (const std::string& each : conditions) text += fmt::format(" CONSTMEM_GIVEN({})", each);
   return text;
 }
-
-/// The source with code at the top of each kernel that opens its tables, and with the guards at the
-/// top of one. Only the preprocessor knows which tables are really there, so each of them defines
-/// the macro that opens it.
-class instrumenter {
- public:
-  instrumenter(std::string_view source, std::string_view kernel, const std::string& guards)
-      : source_{source}, tokens_{tokenize(source)} {
-    for (std::size_t at = 1; at + 2 < tokens_.size(); ++at) {
-      const std::string_view word = tokens_[at].text;
-      if (tokens_[at + 1].text != "(") continue;
-      if (word == "CONSTMEM_TABLE") add_table(at);
-      if (word == "CONSTMEM_SPACE" || word == "CONSTMEM_UNROLL" || word == "CONSTMEM_SIZE" ||
-          word == "CONSTMEM_EXTENT")
-        add_name(tokens_[at + 2].text);
-      const std::string_view before = tokens_[at - 1].text;
-      if (word != kernel || tokens_[at].in_directive || (before != "void" && before != ")"))
-        continue;
-      if (const std::optional<std::size_t> body = body_after(at)) guarded_.emplace(*body, guards);
-    }
-  }
-
-  [[nodiscard]] std::string text() {
-    added_.merge(guarded_);  // After the openings at the same offset.
-    std::string result = defaults_ + "#line 1\n";
-    std::size_t copied = 0;
-    for (const auto& [offset, text] : added_) {
-      result.append(source_.substr(copied, offset - copied)).append(text);
-      copied = offset;
-    }
-    return result.append(source_.substr(copied));
-  }
-
-  std::set<std::string_view> table_names;
-
- private:
-  void add_name(std::string_view name) {
-    if (name.front() == '_' || std::isalpha(static_cast<unsigned char>(name.front())) != 0)
-      table_names.insert(name);
-  }
-
-  void add_table(std::size_t at) {
-    std::size_t end = at + 1;
-    for (int depth = 0; end < tokens_.size(); ++end) {
-      depth +=
-          static_cast<int>(tokens_[end].text == "(") - static_cast<int>(tokens_[end].text == ")");
-      if (depth == 0 || tokens_[end].text == ";") break;
-    }
-    if (end == tokens_.size() || tokens_[end].text != ")") return;
-    add_name(tokens_[end - 1].text);
-    const std::optional<std::size_t> body = body_after(end);
-    if (tokens_[at].in_directive || !body) return;
-    std::string arguments;
-    for (std::size_t word = at + 1; word <= end; ++word)
-      arguments.append(tokens_[word].text).append(" ");
-    const std::string macro = fmt::format("CONSTMEM_OPENING_{}", at);
-    defaults_ += fmt::format("#define {}\n", macro);
-    added_.emplace(tokens_[at].offset,
-                   fmt::format("\n#undef {0}\n#define {0} CONSTMEM_OPEN{1}\n", macro, arguments));
-    added_.emplace(*body, " " + macro + " ");
-  }
-
-  /// The offset just inside the next brace; none if a semicolon comes first.
-  [[nodiscard]] std::optional<std::size_t> body_after(std::size_t at) const {
-    for (; at < tokens_.size() && (tokens_[at].in_directive || tokens_[at].text != ";"); ++at) {
-      if (!tokens_[at].in_directive && tokens_[at].text == "{") return tokens_[at].offset + 1;
-    }
-    return std::nullopt;
-  }
-
-  std::string_view source_;
-  std::vector<token> tokens_;
-  std::string defaults_;
-  std::multimap<std::size_t, std::string> added_;
-  std::multimap<std::size_t, std::string> guarded_;
-};
 
 }  // namespace
 
@@ -222,7 +134,8 @@ std::string table_source::for_candidate(std::string_view kernel,
                                         std::span<const parameter> parameters,
                                         const candidate& wanted,
                                         const described_launch& launch) const {
-  instrumenter edited{source_, kernel, guards(parameters, wanted, launch)};
+  instrumented_source edited =
+      instrument(source_, kernel, fact_statements(parameters, wanted, launch));
   std::string definitions;
   for (std::size_t index = 0; index < parameters.size(); ++index) {
     if (!parameters[index].is_table) continue;
@@ -238,7 +151,7 @@ std::string table_source::for_candidate(std::string_view kernel,
                                 nullptr, false);
   }
   return fmt::format("{}{}{}{}\n{}\n", common_macros, candidate_macros, definitions, declarations_,
-                     edited.text());
+                     edited.text);
 }
 
 }  // namespace constmem::detail::opencl
