@@ -25,7 +25,7 @@ constmem_add_objects(cuda
   cuda/compile/hooks.cpp cuda/compile/jit_source.cpp cuda/compile/link_job.cpp
   cuda/compile/lto_source.cpp cuda/compile/machine_code.cpp cuda/compile/nvrtc_flags.cpp
   cuda/compile/signature.cpp cuda/compile/toolkit.cpp cuda/compile/toolkit_search.cpp
-  cuda/ptx/flow.cpp cuda/ptx/folding.cpp cuda/ptx/module.cpp cuda/ptx/variables.cpp
+  cuda/ptx/calls.cpp cuda/ptx/flow.cpp cuda/ptx/folding.cpp cuda/ptx/module.cpp cuda/ptx/variables.cpp
   cuda/launch/compiled_kernel.cpp cuda/launch/jit.cpp cuda/launch/kernel.cpp
   cuda/launch/launch.cpp cuda/launch/lease.cpp cuda/launch/parameters.cpp
   ${CMAKE_CURRENT_BINARY_DIR}/embedded_headers.cpp)

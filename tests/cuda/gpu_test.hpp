@@ -21,6 +21,13 @@ inline bool has_gpu() {
   return cudaGetDeviceCount(&count) == cudaSuccess && count > 0;
 }
 
+/// 9 for sm_90.
+inline int gpu_generation() {
+  int major = 0;
+  must(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, 0));
+  return major;
+}
+
 /// Set under a sanitizer, which is slow and runs one kernel at a time.
 inline bool is_light() { return std::getenv("CONSTMEM_TEST_LIGHT") != nullptr; }
 

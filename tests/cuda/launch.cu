@@ -312,9 +312,7 @@ TEST_F(launch, a_cooperative_launch_skips_places_that_would_not_fit_the_device) 
 }
 
 TEST_F(launch, programmatic_dependent_launches_are_never_timed) {
-  int major = 0;
-  must(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, 0));
-  if (major < 9) GTEST_SKIP() << "needs sm_90";
+  if (gpu_generation() < 9) GTEST_SKIP() << "needs sm_90";
   cudaLaunchAttribute overlapped{};
   overlapped.id = cudaLaunchAttributeProgrammaticStreamSerialization;
   overlapped.val.programmaticStreamSerializationAllowed = 1;

@@ -231,9 +231,7 @@ TEST_F(plain, green_contexts_share_the_primary_ones_tables_leases_and_globals) {
 }
 
 TEST_F(plain, run_time_source_takes_a_tensor_map_and_clusters_as_nvrtc_gives_them) {
-  int major = 0;
-  must(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, 0));
-  if (major < 9) GTEST_SKIP() << "needs sm_90";
+  if (gpu_generation() < 9) GTEST_SKIP() << "needs sm_90";
   const constmem::jit::program program{R"(
     struct alignas(64) CUtensorMap { unsigned long long words[16]; };
     __global__ void fetch(const __grid_constant__ CUtensorMap map, const int* t, int* out) {

@@ -12,6 +12,7 @@
 #include "cache/disk_cache.hpp"
 #include "cache/source_digest.hpp"
 #include "cuda/compile/nvrtc_flags.hpp"
+#include "cuda/ptx/calls.hpp"
 #include "cuda/ptx/variables.hpp"
 #include "support/trace.hpp"
 
@@ -173,8 +174,9 @@ jit_function_code jit_source::compile_plain(const std::string& name, int archite
     if (const auto* kernel = code.entry(result.entries.back());
         kernel != nullptr && !function.code.entries.empty()) {
       read_directives(kernel->header, function);
+      function.shares_functions = shares_function_addresses(code, kernel->name);
     }
-    if (!function.variables.empty()) function.ptx = result.ptx;
+    if (function.shares_state()) function.ptx = result.ptx;
     return function;
   });
 }
@@ -266,6 +268,7 @@ compiled jit_source::compile_quickly(nvrtc_job job) const {
 machine_code jit_source::edit(const jit_call& call, compiled result,
                               const std::string& directives) const {
   const ptx_module code{result.ptx};
+  for (const std::string& name : result.entries) check_function_addresses(code, name);
   text_edits edits{result.ptx};
   machine_code edited{std::move(result.code), std::move(result.entries),
                       share_variables(code, true, edits)};

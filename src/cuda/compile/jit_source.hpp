@@ -19,15 +19,20 @@ struct jit_function_code {
   /// With the function as its one entry, if it is `__global__`; else with none.
   machine_code code;
   std::vector<std::string> variables;  ///< The user's, which this code defines.
-  std::string ptx;                     ///< Kept only if there are any.
+  std::string ptx;                     ///< Kept only if it shares state.
   std::string bounds;                  ///< The kernel's PTX directives for `__launch_bounds__`.
   std::string clusters;                ///< The same for `__cluster_dims__`.
 
   std::vector<parameter> symbol_types = {};  ///< Of the variables that the launch binds.
   std::vector<std::string> symbols = {};     ///< Their mangled names.
+  bool shares_functions = false;             ///< Their addresses, with other kernels.
+
+  /// If not, it may run in a module of its own.
+  [[nodiscard]] bool shares_state() const { return !variables.empty() || shares_functions; }
 
   void transfer(archive& bytes) {
-    bytes(parameters, code, variables, ptx, bounds, clusters, symbol_types, symbols);
+    bytes(parameters, code, variables, ptx, bounds, clusters, symbol_types, symbols,
+          shares_functions);
   }
 };
 

@@ -9,13 +9,20 @@
 #include <algorithm>
 #include <cctype>
 #include <cstdlib>
+#include <future>
 
 #include "cuda/compile/hooks.hpp"
+#include "cuda/ptx/calls.hpp"
 
 namespace constmem::detail::cuda {
 namespace {
 
 constexpr std::size_t npos = std::string_view::npos;
+
+const ptx_module::function& entry_of(const ptx_module& code, const std::string& name) {
+  if (const ptx_module::function* found = code.entry(name)) return *found;
+  throw build_error{"the LTO code lacks " + name};
+}
 
 /// The entry's last parameter, as its name and the digits of its size.
 std::pair<std::string_view, std::string_view> parameter_block_of(
@@ -159,7 +166,7 @@ machine_code lto_source::build(const link_job& job) {
 machine_code lto_source::fold(const link_job& job) {
   machine_code result{{}, {code().entry}};
   for (const auto& [argument, where] : job.moved) {
-    const table_use& use = use_of(argument);
+    const table_use& use = inspect().uses.at(argument);
     check_use(use, argument);
     result.is_risky = result.is_risky || (use.diverges && where != place::shared);
   }
@@ -167,25 +174,25 @@ machine_code lto_source::fold(const link_job& job) {
   own_variables own;
   const std::string text = fold_symbols(job, link_candidate(job), result, own);
   const ptx_module linked{text};
-  const ptx_module::function* entry = linked.entry(code().entry);
-  if (entry == nullptr) throw build_error{"the LTO code lacks " + code().entry};
-  for (const auto& [argument, where] : job.moved) check_place(linked, *entry, argument, where);
-  if (job.is_untimed) check_fixed_addresses(*entry, job.parameter_bytes);
+  const ptx_module::function& entry = entry_of(linked, code().entry);
+  check_function_addresses(linked, entry.name);
+  for (const auto& [argument, where] : job.moved) check_place(linked, entry, argument, where);
+  if (job.is_untimed) check_fixed_addresses(entry, job.parameter_bytes);
 
   text_edits edits{text};
   if (code().has_hooks) {
-    const std::string_view declared = parameter_block_of(*entry).second;
+    const std::string_view declared = parameter_block_of(entry).second;
     edits.replace(declared,
                   std::to_string(std::clamp<std::size_t>(job.parameter_bytes, unit_bytes,
                                                          std::stoul(std::string{declared}))));
   }
   std::string directives = code().directives;
-  const std::string all_directives = directives + std::string{entry->header};
+  const std::string all_directives = directives + std::string{entry.header};
   if (job.block_threads > 0 && all_directives.find("ntid") == npos &&
       all_directives.find(".maxnreg") == npos) {
     directives += fmt::format(".maxntid {}\n", job.block_threads);
   }
-  edits.insert_after(entry->header, directives);
+  edits.insert_after(entry.header, directives);
   align_shared_arrays(text, edits);
   result.variables = share_variables(linked, false, edits, own);
   result.image = edits.apply();
@@ -234,40 +241,41 @@ const lto_code& lto_source::code() {
 }
 
 // A candidate's own PTX can hide a misuse, which the compiler may turn into anything at all.
-const table_use& lto_source::use_of(std::size_t argument) {
+const lto_source::inspection& lto_source::inspect() {
   const std::scoped_lock locked{lock_};
-  if (uses_.empty()) {
-    const std::string text = link_with(probing_hooks(about_.tables), false);
-    const ptx_module linked{text};
-    const ptx_module::function* entry = linked.entry(code().entry);
-    if (entry == nullptr) throw build_error{"the LTO code lacks " + code().entry};
-    for (const std::size_t each : about_.tables)
-      uses_[each] = table_use::of(*entry, {probe_name(each)}, "");
-  }
-  return uses_.at(argument);
+  if (inspection_) return *inspection_;
+  const std::string text = link_with(probing_hooks(about_.tables), {.keeps_local_statics = true});
+  const ptx_module linked{text};
+  inspection found{.has_local_statics = has_local_statics(linked)};
+  for (const std::size_t each : about_.tables)
+    found.uses[each] = table_use::of(entry_of(linked, code().entry), {probe_name(each)}, "");
+  return inspection_.emplace(std::move(found));
 }
 
 // A copy is good only if nothing depends on its address, and if it lives in registers.
 std::string lto_source::link_candidate(const link_job& job) {
+  const auto is_folded = [](const auto& each) { return !each.known.empty(); };
+  const optimisation wanted{
+      .unrolls = job.unrolls,
+      .folds_loads = !code().has_hooks || std::ranges::any_of(job.symbols, is_folded),
+      .keeps_local_statics = inspect().has_local_statics};
   if (!code().has_hooks) {
     const std::scoped_lock locked{lock_};
     std::string& text = without_hooks_[job.unrolls];
-    if (text.empty()) text = link_with(probing_hooks({}), job.unrolls, true);
+    if (text.empty()) text = link_with(probing_hooks({}), wanted);
     return text;
   }
-  const bool folds_loads =
-      std::ranges::any_of(job.symbols, [](const auto& each) { return !each.known.empty(); });
   const auto is_only_read = [&](std::size_t argument) {
-    return use_of(argument).other_use.empty();
+    return inspect().uses.at(argument).other_use.empty();
   };
   if (!job.copied.empty() && std::ranges::all_of(job.copied, is_only_read)) {
-    std::string text = link_with(job.copying_hooks, job.unrolls, folds_loads);
+    std::string text = link_with(job.copying_hooks, wanted);
     if (largest_local_array(text) < max_copied_record_bytes) return text;
   }
-  return link_with(job.hooks, job.unrolls, folds_loads);
+  return link_with(job.hooks, wanted);
 }
 
-std::string lto_source::link_with(const std::string& hooks, bool unrolls, bool folds_loads) {
+std::string lto_source::link_with(const std::string& hooks, optimisation wanted) {
   const toolkit& tools = *about_.tools;
   const std::string target = "-arch=" + tools.target_for(about_.architecture).for_linker();
   const compiled unit = tools.compile({.source = hooks,
@@ -279,12 +287,20 @@ std::string lto_source::link_with(const std::string& hooks, bool unrolls, bool f
   options.insert(options.end(), {target, "-lto", "-ptx", "-kernels-used=" + code().entry});
   // Otherwise a variable that only the host writes is taken for a constant, and folded unseen.
   options.emplace_back("-variables-used=*");
+  const auto tell_optimiser = [&](const std::string& option) {
+    options.insert(options.end(), {"-Xnvvm=-Xopt", "-Xnvvm=" + option});
+  };
   // Values fold only where a loop is fully unrolled, and the usual limit stops at short ones.
-  if (unrolls) options.insert(options.end(), {"-Xnvvm=-Xopt", "-Xnvvm=-unroll-threshold=20000"});
+  if (wanted.unrolls) tell_optimiser("-unroll-threshold=20000");
   // The assembler can only unroll fully a loop that has not been unrolled in part.
-  if (unrolls && folds_loads)
-    options.insert(options.end(), {"-Xnvvm=-Xopt", "-Xnvvm=-unroll-runtime=false"});
-  return tools.link(inputs, options);
+  if (wanted.unrolls && wanted.folds_loads) tell_optimiser("-unroll-runtime=false");
+  // With the other kernels gone, these passes take a static that only they write for a constant.
+  if (wanted.keeps_local_statics) {
+    tell_optimiser("-disable-GlobalOptimizerPass");
+    tell_optimiser("-disable-IPSCCPPass");
+  }
+  // Such options stay set for the thread that gave them, so each link has a thread of its own.
+  return std::async(std::launch::async, [&] { return tools.link(inputs, options); }).get();
 }
 
 }  // namespace constmem::detail::cuda

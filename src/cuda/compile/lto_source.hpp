@@ -57,10 +57,21 @@ class lto_source {
   machine_code fold(const link_job& job);
 
  private:
+  /// What the kernel may do, whatever is compiled in.
+  struct inspection {
+    std::map<std::size_t, table_use> uses = {};  ///< By the position of the table.
+    bool has_local_statics = false;
+  };
+  struct optimisation {
+    bool unrolls = false;
+    bool folds_loads = false;  ///< Values will be put into the PTX afterwards.
+    bool keeps_local_statics = false;
+  };
+
   const lto_code& code();
-  const table_use& use_of(std::size_t argument);
+  const inspection& inspect();
   std::string link_candidate(const link_job& job);
-  std::string link_with(const std::string& hooks, bool unrolls, bool folds_loads = false);
+  std::string link_with(const std::string& hooks, optimisation wanted);
   std::string fold_symbols(const link_job& job, const std::string& text, machine_code& result,
                            own_variables& own);
 
@@ -69,7 +80,7 @@ class lto_source {
 
   std::recursive_mutex lock_;  // For those that are made at first use.
   std::optional<lto_code> code_;
-  std::map<std::size_t, table_use> uses_;
+  std::optional<inspection> inspection_;
   std::map<bool, std::string> without_hooks_;  // PTX, by how far it is unrolled.
 };
 

@@ -129,7 +129,7 @@ class jit_kernel final : public kernel {
         plan.has_known_part || std::ranges::any_of(received_, [](const argument_type& each) {
           return each.table.untuned() == bit_of(place::baked);
         });
-    if (is_direct || !call.plain.variables.empty()) {
+    if (is_direct || call.plain.shares_state()) {
       runnable plain;
       std::tie(plain.module, plain.function) = variables_.load_plain(text, call);
       plain.places = plan.variants.each[0].places;

@@ -15,8 +15,7 @@ std::pair<std::shared_ptr<loaded_module>, device_function> program_variables::lo
   const auto with_entry = [](const std::shared_ptr<loaded_module>& module) {
     return std::pair{module, module->entries.empty() ? device_function{} : module->entries.front()};
   };
-  if (plain.variables.empty())
-    return with_entry(load(key, std::nullopt, [&] { return plain.code; }));
+  if (!plain.shares_state()) return with_entry(load(key, std::nullopt, [&] { return plain.code; }));
 
   std::unique_lock locked{lock_};
   has_any_ = true;

@@ -12,6 +12,18 @@ namespace constmem::detail::cuda {
 
 using name_set = std::unordered_set<std::string_view>;
 
+/// Adds the outputs of each instruction that `spreads`, until nothing changes.
+template <class Spreads>
+name_set spread(const ptx_module::function& code, name_set reached, Spreads spreads) {
+  for (std::size_t before = 0; before != reached.size();) {
+    before = reached.size();
+    for (const ptx_module::instruction& each : code.body) {
+      if (spreads(each, reached)) reached.insert(each.outputs.begin(), each.outputs.end());
+    }
+  }
+  return reached;
+}
+
 /// The `symbols`, and the registers that may hold an address made from one.
 name_set addresses_from(const ptx_module::function& code, name_set symbols);
 

@@ -88,6 +88,19 @@ std::string_view function_name(std::string_view header, bool is_entry) {
 
 }  // namespace
 
+bool ptx_module::instruction::is_arithmetic() const {
+  constexpr std::array operations{"mov", "add", "sub", "mad", "selp", "cvt", "cvta", "and",
+                                  "or",  "xor", "not", "neg", "shl",  "shr", "min",  "max"};
+  return std::ranges::any_of(operations, [&](const char* name) { return is(name); });
+}
+
+std::string_view ptx_module::instruction::space() const {
+  for (const std::string_view each : {".global", ".const", ".param", ".shared", ".local"}) {
+    if (opcode.find(each) != npos) return each.substr(1);
+  }
+  return {};
+}
+
 ptx_module::ptx_module(std::string_view ptx) : text{ptx} {
   // These end with their line, and all other statements with a semicolon.
   constexpr std::array line_directives{".version", ".target", ".address_size",

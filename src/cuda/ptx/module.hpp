@@ -33,6 +33,10 @@ struct ptx_module {
     [[nodiscard]] bool is(std::string_view operation) const {
       return opcode.substr(0, opcode.find('.')) == operation;
     }
+    /// Whether an address that goes in may come out.
+    [[nodiscard]] bool is_arithmetic() const;
+    /// Such as "global"; empty for a generic access.
+    [[nodiscard]] std::string_view space() const;
   };
 
   struct function {

@@ -21,14 +21,6 @@ bool is_arena(std::string_view name) {
   return name == "constmem_linked_arena" || name.find("8constmem6detail5arena") != npos;
 }
 
-/// The library's own, the compiler's, and the empty objects of libcu++.
-bool is_generated(std::string_view name) {
-  const auto has = [&](std::string_view part) { return name.find(part) != npos; };
-  return is_arena(name) || has("constmem_baked_") || has("$") || has("__cudart_") ||
-         has("__unnamed_") || has("__const_") || has("5__cpo") || has("_ZTV") ||
-         has("8constmem6detail");
-}
-
 name_set used_names(const ptx_module& code) {
   name_set used;
   for (const ptx_module::function& function : code.functions) {
@@ -38,19 +30,6 @@ name_set used_names(const ptx_module& code) {
     }
   }
   return used;
-}
-
-/// A function of one module cannot be called from another, so a shared variable must not lead to
-/// one.
-void check_calls(const ptx_module& code, const name_set& shared) {
-  name_set functions;
-  for (const ptx_module::function& each : code.functions) functions.insert(each.name);
-  for (const ptx_module::variable& each : code.variables) {
-    if (!shared.contains(each.name) || !mentions(each.initial, functions)) continue;
-    throw build_error{fmt::format(
-        "code that is built at run time cannot share '{}', which holds the address of a function",
-        users_name(each.name))};
-  }
 }
 
 /// The variables in constant memory, by whether they stay there.
@@ -107,12 +86,24 @@ std::string as_global(const instruction& each) {
 
 }  // namespace
 
+bool is_generated(std::string_view name) {
+  const auto has = [&](std::string_view part) { return name.find(part) != npos; };
+  return is_arena(name) || has("constmem_baked_") || has("$") || has("__cudart_") ||
+         has("__unnamed_") || has("__const_") || has("5__cpo") || has("_ZTV") ||
+         has("8constmem6detail");
+}
+
 std::vector<std::string> user_variables(const ptx_module& code) {
   std::vector<std::string> names;
   for (const ptx_module::variable& each : code.variables) {
     if (!is_generated(each.name)) names.emplace_back(each.name);
   }
   return names;
+}
+
+bool has_local_statics(const ptx_module& code) {
+  return std::ranges::any_of(user_variables(code),
+                             [](const std::string& name) { return name.starts_with("_ZZ"); });
 }
 
 std::vector<machine_code::variable> share_variables(const ptx_module& code, bool keeps_copies,
@@ -134,9 +125,6 @@ std::vector<machine_code::variable> share_variables(const ptx_module& code, bool
     slots.emplace(each.name, shared.size());
     shared.push_back({std::string{each.name}, has_copy});
   }
-  name_set shared_names;
-  for (const auto& [name, slot] : slots) shared_names.insert(name);
-  check_calls(code, shared_names);
   const auto moved_readers =
       all.moving.empty() ? std::unordered_set<const instruction*>{} : move_constants(code, all);
 

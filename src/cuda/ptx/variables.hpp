@@ -15,8 +15,13 @@ namespace constmem::detail::cuda {
 
 inline constexpr const char* address_list_name = "constmem_addresses";
 
+/// Whether the variable is the library's own, the compiler's, or an empty object of libcu++.
+bool is_generated(std::string_view name);
+
 /// The names of all the user's variables that the module defines.
 std::vector<std::string> user_variables(const ptx_module& code);
+/// Whether one of them is declared `static` inside a function.
+bool has_local_statics(const ptx_module& code);
 
 /// Bound symbols, which the module keeps for itself, and whether each moves to global memory.
 using own_variables = std::map<std::string, bool, std::less<>>;

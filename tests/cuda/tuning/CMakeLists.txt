@@ -20,7 +20,14 @@ target_link_libraries(one_long_launch PRIVATE constmem::cuda)
 bake_for_gpu(one_long_launch)
 add_check(tuning_across_runs gpu ${CMAKE_CURRENT_SOURCE_DIR}/across-runs.sh $<TARGET_FILE:one_long_launch>)
 
-add_test_program(compiler_tests host SOURCES compilers.cu
+add_executable(child_kernel child_kernel.cu)
+target_include_directories(child_kernel PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(child_kernel PRIVATE constmem::cuda)
+set_target_properties(child_kernel PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+bake_for_gpu(child_kernel)
+add_check(tuning_with_a_child_kernel gpu child_kernel)
+
+add_test_program(compiler_tests host SOURCES lto_code.cu run_time_source.cpp
   LIBRARIES constmem_core_objects constmem_cuda_objects constmem_residency_objects)
 set_target_properties(compiler_tests PROPERTIES CUDA_ARCHITECTURES "75-real;90-real")
 constmem_enable_baking(compiler_tests)

@@ -195,6 +195,20 @@ __device__ void by_async_copy(span<const int> values, int* out) {
   out[threadIdx.x] = tile[threadIdx.x];
 }
 
+// It needs sm_90, and the tests may be built for an older GPU, so it is run-time source.
+constexpr const char* by_bulk_copy = R"(
+  __global__ void run(const int* values, int* out) {
+    __shared__ alignas(128) int tile[32];
+    __shared__ unsigned long long barrier;
+    const unsigned to = __cvta_generic_to_shared(tile), done = __cvta_generic_to_shared(&barrier);
+    asm volatile("mbarrier.init.shared.b64 [%0], 1; fence.proxy.async; mbarrier.arrive.expect_tx.shared.b64 _, [%0], 128;" :: "r"(done));
+    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], 128, [%2];"
+                 :: "r"(to), "l"(values), "r"(done) : "memory");
+    for (int ready = 0, tries = 0; !ready && tries < 1000000; ++tries)
+      asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], 0; selp.b32 %0, 1, 0, p; }" : "=r"(ready) : "r"(done) : "memory");
+    atomicAdd(&out[tile[31] == 32 ? 0 : 1], 1);
+  })";
+
 __device__ const int* volatile published;
 __device__ void by_stored_pointer(span<const int> values, int* out) {
   published = values.data();
@@ -244,17 +258,52 @@ TEST_F(specialising, kernels_that_are_right_only_in_global_memory_stay_right) {
   expect_right_while_tuned<clears_shared>({1, 32, 1000}, 500, "size of its shared memory");
 }
 
+TEST_F(specialising, a_table_that_the_tensor_memory_accelerator_copies_stays_right) {
+  if (gpu_generation() < 9) GTEST_SKIP() << "needs sm_90";
+  const device_array<int> tally{2};
+  constmem::tune(constmem::jit::program{by_bulk_copy}.kernel("run"), {1, 1},
+                 tuned(table{run_of(1, 32)}), tally.get());
+  EXPECT_THAT(tally.read(), ElementsAre(testing::Gt(4), 0));
+}
+
+struct reader {
+  __device__ virtual int read(int value) const = 0;
+};
+struct identity final : reader {
+  __device__ int read(int value) const override { return value; }
+};
+
+__device__ const reader* made_elsewhere;
+__global__ void make_reader() { made_elsewhere = new identity; }
+__device__ void by_virtual_call(span<const int> values, int* out) {
+  out[threadIdx.x] = made_elsewhere->read(values[threadIdx.x]);
+}
+
+TEST_F(specialising, a_kernel_that_calls_another_kernels_objects_stays_plain) {
+  make_reader<<<1, 1>>>();
+  expect_right_while_tuned<by_virtual_call>({1, 32}, 500, "function's address");
+
+  const constmem::jit::program program{R"(
+    struct shape { __device__ virtual int area(int) const = 0; };
+    struct square : shape { __device__ int area(int a) const override { return a * a; } };
+    __global__ void make(shape** made) { *made = new square; }
+    __global__ void use(const int* t, shape** made, int* out) { *out = (*made)->area(t[0]); })"};
+  const device_array<void*> made{1};
+  const device_array<int> out{1};
+  constmem::launch(program.kernel("make"), {1, 1}, made.get());
+  constmem::tune(program.kernel("use"), {1, 1}, tuned(table{7}), made.get(), out.get());
+  EXPECT_THAT(out.read(), ElementsAre(49));
+}
+
 TEST_F(specialising, a_launch_that_the_driver_refuses_in_some_place_runs_in_another) {
   int multiprocessors = 0;
-  int major = 0;
   must(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, 0));
-  must(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, 0));
   std::vector<cudaLaunchAttribute> attributes(1);
   attributes[0].id = cudaLaunchAttributeCooperative;
   attributes[0].val.cooperative = 1;
   expect_right_while_tuned<whole_grid>({multiprocessors * 8, 64, 0, nullptr, attributes}, 15'000,
                                        "cooperative");
-  if (major < 9) return;
+  if (gpu_generation() < 9) return;
   attributes.emplace_back().id = cudaLaunchAttributeClusterDimension;
   attributes[1].val.clusterDim = {8, 1, 1};
   expect_right_while_tuned<whole_grid>({multiprocessors * 3 / 8 * 8, 64, 0, nullptr, attributes},
@@ -301,6 +350,21 @@ TEST_F(specialising, code_that_is_built_at_run_time_shares_its_files_variables) 
   run(placed<place::constant>(known_extents(values)), known(1));
   run(values, 1);
   EXPECT_THAT(drawn, Each(testing::AllOf(drawn.front(), testing::Ne(0U))));
+}
+
+__device__ int& factor() {
+  static int value = 1;
+  return value;
+}
+__global__ void set_factor(int value) { factor() = value; }
+__device__ void times_factor(span<const int> values, int* out) { *out = factor() * values[0]; }
+
+TEST_F(specialising, a_functions_static_variable_is_shared_with_the_kernel_that_writes_it) {
+  if (gpu_generation() >= 10) GTEST_SKIP() << "the linker folds it for this GPU";
+  const device_array<int> out{1};
+  set_factor<<<1, 1>>>(6);
+  constmem::launch<times_factor>({1, 1}, known(table{7}), out.get());
+  EXPECT_THAT(out.read(), ElementsAre(42));
 }
 
 TEST_F(specialising, the_kernels_of_one_program_share_their_variables_and_two_programs_do_not) {

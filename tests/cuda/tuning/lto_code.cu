@@ -1,32 +1,15 @@
-// NVRTC and nvJitLink need no GPU, so these tests run anywhere. They look at what is built.
+// What is built from this file's own LTO code.
 
 #include <constmem/constmem.cuh>
-#include <constmem/cuda/jit.hpp>
 
 #include <sstream>
 
-#include "cuda/compile/jit_source.hpp"
 #include "cuda/modules/files.hpp"
-#include "support/errors.hpp"
-#include "support/scratch_directory.hpp"
-#include "tuning/proposals.hpp"
+#include "cuda/tuning/link_jobs.hpp"
 
 namespace compilers_test {
 
-namespace detail = constmem::detail;
-namespace backend = detail::cuda;
-using constmem::bind;
-using constmem::known;
-using constmem::known_extents;
-using constmem::place;
-using constmem::placed;
-using constmem::table;
-using constmem::tuned;
 using cuda::std::span;
-using testing::HasSubstr;
-using testing::Not;
-
-constexpr int architecture = 90;
 
 __device__ int counter;
 __constant__ float coefficient;
@@ -45,6 +28,13 @@ static __device__ void counting(span<const float> terms, float* /*x*/) {
 namespace {
 __device__ void scaling(span<const float> terms, float* x) { *x = coefficient * terms[0]; }
 }  // namespace
+
+static __device__ float& gain() {
+  static float value = 2;
+  return value;
+}
+__global__ void set_gain(float value) { gain() = value; }
+__device__ void amplifying(span<const float> terms, float* x) { *x = gain() * terms[0]; }
 
 __device__ void by_ldg(span<const float> terms, float* x) { *x = __ldg(&terms[1]); }
 __device__ void stores_address(span<const float> terms, float* x) {
@@ -145,8 +135,8 @@ void launch_each(const table<float>& terms) {
 
 /// Never called: it only makes the entries exist.
 void instantiate(const table<float>& terms, const constmem::record<options>& given) {
-  launch_each<polynomial, counting, scaling, by_ldg, stores_address, assumes_global, by_bulk_copy,
-              at_random, sized_shared, which_architecture>(terms);
+  launch_each<polynomial, counting, scaling, amplifying, by_ldg, stores_address, assumes_global,
+              by_bulk_copy, at_random, sized_shared, which_architecture>(terms);
   constmem::launch<simulate>({1, 1}, tuned(given), nullptr, 1);
   constmem::launch<tiled>({1, 1}, tuned(table<float, 2>{}), nullptr);
   constmem::launch<with_vector>({1, 1}, tuned(constmem::record<model>{}), nullptr);
@@ -178,62 +168,6 @@ backend::lto_source source_of(const std::string& function) {
           [=] { return code_of(function); }};
 }
 
-/// Calls `use` with the description of a launch of 64 threads.
-template <class Use, class... Arguments>
-auto with_launch(Use use, const Arguments&... arguments) {
-  detail::argument_list<sizeof...(Arguments), sizeof...(Arguments)> list;
-  (detail::add_as_is(list, arguments), ...);
-  (detail::add_if_bound(list, arguments), ...);
-  detail::described_launch launch{list.describe(detail::launch_mode::launch)};
-  launch.block = {64, 1, 1};
-  return use(launch);
-}
-
-/// The job for what the arguments ask for, with the first table in `where`.
-template <class... Arguments>
-backend::link_job as_asked(place where, const Arguments&... arguments) {
-  return with_launch(
-      [&](const auto& launch) {
-        return backend::link_job{detail::candidate::as_asked({{where}}, launch), launch};
-      },
-      arguments...);
-}
-
-/// The job for the selector's proposal in `where`.
-template <class... Arguments>
-backend::link_job proposed(place where, const Arguments&... arguments) {
-  return with_launch(
-      [&](const auto& launch) {
-        for (const detail::candidate& each :
-             detail::first_proposals(launch, facts_of(launch), ~0U)) {
-          if (each.places[0] == where) return backend::link_job{each, launch};
-        }
-        throw std::logic_error{"it was not proposed"};
-      },
-      arguments...);
-}
-
-constexpr float* pointer = nullptr;
-
-/// Different values, none of which a cubin would hold by chance.
-table<float> many_terms(std::size_t count = 64) {
-  std::vector<float> terms(count);
-  for (std::size_t i = 0; i < terms.size(); ++i) terms[i] = 1.0F / static_cast<float>(1001 + 2 * i);
-  return table{terms};
-}
-
-/// Folded values lie in 16-byte instructions; as data they would lie side by side.
-void expect_folded(const std::string& cubin, const table<float>& terms) {
-  const constmem::snapshot<float> values = terms.values();
-  const auto bytes = [&](std::size_t first, std::size_t count) {
-    return std::string{reinterpret_cast<const char*>(&values[first]), count * sizeof(float)};
-  };
-  for (std::size_t i = 0; i + 1 < values.size(); ++i) {
-    EXPECT_NE(cubin.find(bytes(i, 1)), std::string::npos) << i;
-    EXPECT_EQ(cubin.find(bytes(i, 2)), std::string::npos) << i;
-  }
-}
-
 TEST(lto_code, folds_baked_values_into_instructions) {
   const table<float> terms = many_terms();
   expect_folded(source_of("polynomial").build(as_asked(place::baked, terms, pointer)).image, terms);
@@ -252,6 +186,15 @@ TEST(lto_code, with_known_extents_has_no_loop_and_an_exact_parameter_size_in_eve
     EXPECT_EQ(ptx.find("bra") == std::string::npos, where != place::shared);
     EXPECT_EQ(ptx.find("arena") != std::string::npos, where == place::constant);
     EXPECT_FALSE(source.build(proposed(where, tuned(terms), pointer)).is_risky);
+  }
+}
+
+TEST(lto_code, unrolls_only_the_candidates_that_ask_whatever_was_built_before) {
+  backend::lto_source source = source_of("polynomial");
+  backend::link_job job = as_asked(place::global, known_extents(many_terms(300)), pointer);
+  for (const bool unrolls : {true, false, true}) {
+    job.unrolls = unrolls;
+    EXPECT_EQ(source.fold(job).image.find("bra") == std::string::npos, unrolls);
   }
 }
 
@@ -288,6 +231,7 @@ TEST(lto_code, takes_the_addresses_of_the_files_variables_from_a_list) {
               testing::UnorderedElementsAre("compilers_test::counter",
                                             "compilers_test::seeded with its values"));
   EXPECT_THAT(shared("scaling"), testing::ElementsAre("compilers_test::coefficient"));
+  EXPECT_THAT(shared("amplifying"), testing::ElementsAre(HasSubstr("gain()::value")));
   EXPECT_THAT(shared("polynomial"), testing::IsEmpty());
   // The arena is still read as constant memory, and the user's variable no longer.
   const backend::link_job mixed = as_asked(place::constant, known_extents(table{2.0F}), pointer);
@@ -339,24 +283,6 @@ TEST(bound_symbols, that_are_baked_and_read_at_random_move_to_global_memory_alon
               testing::AllOf(HasSubstr(".global .align 16 .b8 _ZN14compilers_test7c_termsE[256] ="),
                              HasSubstr("ld.global.nc.f32"), HasSubstr("ld.const.u32")));
   EXPECT_NO_THROW(with_symbols("by_name_at_random", true, pointer, as_it_is, terms));
-}
-
-TEST(run_time_source, describes_the_symbols_that_are_bound) {
-  const backend::jit_source source{
-      "namespace n { static __constant__ short grid[2][5]; } const __constant__ int fixed = 1;\n"
-      "__global__ void run(int* x) { *x = n::grid[1][*x]; }",
-      {},
-      "file.cu"};
-  const backend::jit_function_code code = source.compile_plain("run", architecture, {"n::grid"});
-  const detail::parameter& grid = code.symbol_types.at(0);
-  EXPECT_THAT(grid.view.extents, testing::ElementsAre(2, 5, -1, -1, -1));
-  EXPECT_EQ(grid.type.bytes, 20U);
-  EXPECT_THAT(code.variables, testing::Contains(code.symbols.at(0)));
-  EXPECT_NO_THROW(backend::match_symbol("grid", grid, detail::type_of<table<short, 2>>()));
-  EXPECT_THAT([&] { backend::match_symbol("grid", grid, detail::type_of<table<float>>()); },
-              fails_with("grid", "float32"));
-  EXPECT_THAT([&] { return source.compile_plain("run", architecture, {"fixed"}); },
-              fails_with("remove the const"));
 }
 
 TEST(toolkit, for_a_gpu_that_it_does_not_know_stops_at_ptx) {
@@ -444,148 +370,6 @@ TEST(private_names, are_those_of_another_compilation_with_its_id) {
             "_ZN27_INTERNAL_ad63c04f_4_k_cu_p3ns229_GLOBAL__N__ad63c04f_4_k_cu_p4anonE");
   EXPECT_EQ(backend::renamed(name, id, true), name);
   EXPECT_EQ(backend::users_name(name), "ns2::anon");
-}
-
-/// A function named `run`, matched with these arguments.
-template <class... Arguments>
-backend::jit_call call_of(const backend::jit_source& source) {
-  backend::jit_call call{"run", {}, {}, architecture, source.compile_plain("run", architecture)};
-  call.arguments = backend::match_arguments("run", call.plain.parameters,
-                                            std::array{detail::type_of<Arguments>()...});
-  return call;
-}
-
-template <class... Arguments>
-backend::machine_code bake(const std::string& text, const table<float>& terms = table{1.0F},
-                           const std::vector<std::string>& flags = {}) {
-  // NVRTC itself cannot put a quote into debug information.
-  const backend::jit_source source{text, {flags}, flags.empty() ? "my \"file\".cu" : "file.cu"};
-  const backend::jit_call call = call_of<Arguments...>(source);
-  return backend::lto_source{{&source.tools(), {}, false, architecture, {0}},
-                             [&] { return source.compile_lto(call); }}
-      .build(as_asked(place::baked, terms));
-}
-
-TEST(run_time_source, folds_the_values_into_instructions) {
-  const table<float> terms = many_terms();
-  const std::string source = R"(
-    #include <cuda/std/span>
-    extern "C" __global__ void run(cuda::std::span<const float, 64> terms, float* x) {
-      float sum = 0;
-      for (const float term : terms) sum = sum * *x + term;
-      *x = sum;
-    })";
-  expect_folded(bake<table<float>, float*>(source, terms).image, terms);
-  const backend::jit_call call = call_of<table<float>, float*>({source, {}, "my \"file\".cu"});
-  EXPECT_THAT(call.plain.parameters[0].view.extents, testing::ElementsAre(64, -1, -1, -1, -1));
-  EXPECT_TRUE(backend::takes_directly(call.plain.parameters[0], call.arguments[0]));
-}
-
-TEST(run_time_source, gets_the_real_span_only_if_it_needs_more_than_the_light_one) {
-  const auto type_of_span = [](const std::string& body) {
-    const std::string text =
-        "#include <cuda/std/span>\n__global__ void run(cuda::std::span<const float> t, float* x) "
-        "{" +
-        body + "}";
-    const backend::jit_call call = call_of<table<float>, float*>({text, {}, "file.cu"});
-    EXPECT_TRUE(backend::takes_directly(call.plain.parameters[0], call.arguments[0]));
-    return call.plain.parameters[0].name;
-  };
-  EXPECT_THAT(type_of_span("*x = t.subspan(1).back();"), testing::StartsWith("cuda::std::span<"));
-  EXPECT_THAT(type_of_span("*x = *t.rbegin();"), testing::StartsWith("cuda::std::__"));
-  EXPECT_THAT([&] { type_of_span("t.misspelt();"); }, fails_with("(2)", "misspelt"));
-}
-
-TEST(run_time_source, compiles_for_every_place_that_does_not_bake) {
-  using everywhere =
-      decltype(placed<place::constant, place::parameter, place::shared, place::global>(
-          table{1.0F}));
-  const backend::jit_source source{
-      "__device__ void run(const float* t) { printf(\"%f\", t[0]); }", {}, "file.cu"};
-  const backend::jit_call call = call_of<everywhere>(source);
-  const backend::machine_code code = source.compile_entries(call);
-  EXPECT_EQ(code.entries.size(), detail::plan_entry(call.arguments.data(), 1).variants.count);
-  EXPECT_EQ(source.compile_entries(call).image, code.image);
-  EXPECT_THAT(call.plain.code.entries, testing::IsEmpty());
-}
-
-TEST(run_time_source, takes_the_options_that_nvrtc_takes) {
-  const std::string text =
-      "__device__ int calls;\n__global__ void __cluster_dims__(2) run(const Element* t) { calls += "
-      "t[0] "
-      "* taps; }";
-  using flags = std::vector<std::string>;
-  for (flags given : {flags{"-G"}, flags{"-std=c++11"}, flags{"--std=c++17", "-default-device"},
-                      flags{"-arch=compute_90"},
-                      flags{"--gpu-architecture=sm_90a", "-lineinfo", "-fmad=false"}}) {
-    SCOPED_TRACE(given.front());
-    given.insert(given.end(), {"-DElement=float", "--define-macro=taps=3"});
-    const backend::jit_source source{text, {given}, "file.cu"};
-    const backend::jit_call call = call_of<decltype(placed<place::shared>(table{1.0F}))>(source);
-    EXPECT_THAT(call.plain.clusters, HasSubstr(".reqnctapercluster 2"));
-    EXPECT_THAT(source.compile_entries(call).variables, testing::SizeIs(1));
-    EXPECT_THAT(bake<table<float>>(text, table{1.0F}, given).variables, testing::SizeIs(1));
-  }
-}
-
-TEST(run_time_source, errors_have_the_log_with_the_users_line) {
-  EXPECT_THAT([] { bake<table<float>>("\n\n__device__ void run(const float*) { misspelt(); }"); },
-              fails_with<constmem::build_error>("file\".cu(3)", "misspelt"));
-}
-
-TEST(run_time_source, may_have_any_line_endings) {
-  for (const std::string end : {"\n", "\r\n", "\r"}) {
-    std::string source;
-    for (const char* line : {"// A comment.", "#define NAME \\", "run",
-                             "__device__ void NAME(const float*) { misspelt(); }"}) {
-      source += line + end;
-    }
-    EXPECT_THAT([&] { bake<table<float>>(source); }, fails_with("(4)", "misspelt"));
-  }
-}
-
-TEST(run_time_source, arguments_that_do_not_match_are_named) {
-  const std::string source =
-      "typedef float real; __device__ void run(const real* t, float* out) { *out = t[0]; }";
-  EXPECT_THAT([&] { bake<table<float>>(source); }, fails_with("one argument for each parameter"));
-  EXPECT_THAT(([&] { bake<table<int>, float*>(source); }), fails_with("element type"));
-  EXPECT_THAT(([&] { bake<table<double>, float*>(source); }),
-              fails_with("argument 1", "element type", "float64"));
-  EXPECT_THAT(([&] { bake<table<float>, double>(source); }),
-              fails_with("argument 2", "argument's type"));
-}
-
-TEST(run_time_source, has_the_same_names_for_its_variables_in_every_build) {
-  const std::string text = R"(
-    __constant__ int fixed[] = {1, 5, 2};
-    namespace { __device__ int total; }
-    namespace named { static __device__ int other = 5; }
-    __global__ void run(const float*, int* at) { static int own; *at = fixed[*at] + sin(1.0 * *at) + ++total + ++named::other + ++own; })";
-  std::vector<std::string> plain =
-      call_of<table<float>, int*>({text, {}, "my \"file\".cu"}).plain.variables;
-  std::vector<std::string> baked;
-  for (const auto& each : bake<table<float>, int*>(text).variables)
-    baked.push_back(backend::lasting_name(each.name));
-  for (std::string& each : plain) each = backend::lasting_name(each);
-  EXPECT_THAT(plain, testing::SizeIs(4));
-  EXPECT_THAT(baked, testing::UnorderedElementsAreArray(plain));
-}
-
-TEST(run_time_source, has_a_key_that_follows_includes_however_the_folder_is_spelled) {
-  const scratch_directory folder;
-  const std::string path = folder.path;
-  using flags = std::vector<std::string>;
-  for (const flags& given :
-       {flags{"-I" + path}, flags{"-I", path}, flags{"-I=" + path}, flags{" -I " + path},
-        flags{"--include-path=" + path}, flags{"-include=" + path + "/part.h"},
-        flags{"--pre-include", path + "/part.h"}}) {
-    const auto identity = [&](const char* part) {
-      folder.write("part.h", part);
-      return backend::jit_source{"#include <part.h>", {given}, "file.cu"}.identity();
-    };
-    EXPECT_EQ(identity("1"), identity("1")) << given.front();
-    EXPECT_NE(identity("1"), identity("2")) << given.front();
-  }
 }
 
 }  // namespace compilers_test
