@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from peers import Cases
-from targets import Figures, best_by_hand, select
+from targets import PLACES, Figures, best_by_hand, select
 
 COLUMNS = {
     "constant": "`__constant__`",
@@ -18,6 +18,46 @@ COLUMNS = {
     "known": "`known`",
     "tuned": "`tuned`",
 }
+# The heads of the other tables' columns, in their order. The baselines come first.
+VARIANTS = {
+    "raw": "Raw launch",
+    "bare": "Raw launch",
+    "new_buffer": "Raw, new buffer",
+    "driver": "`cuLaunchKernel` from C",
+    "cudaMemcpyToSymbol": "`cudaMemcpyToSymbol`",
+    "locked_symbol": "Locked symbol",
+    "hand_constant": "Constant by hand",
+    "hand_global": "Global by hand",
+    "hand_shared": "Shared by hand",
+    "hand_parameter": "Parameters by hand",
+    "raw_kernel": "`RawKernel`",
+    "ndimage": "`ndimage`",
+    "torch_operator": "`torch.add`",
+    "triton": "Triton",
+    "cupy": "CuPy",
+    "cupy_by_value": "CuPy, by value",
+    "cupy_symbol": "CuPy, symbol",
+    "cupy_asarray": "CuPy, `asarray`",
+    "torch_non_blocking": "PyTorch, `non_blocking`",
+    "nvrtc": "NVRTC",
+    "without": "Without the library",
+    "library": "With it",
+    "plain": "Plain",
+    "with_cupy": "CuPy's arrays",
+    "with_torch": "PyTorch's tensors",
+    "pointer": "With a pointer",
+    "span": "With a span",
+    "kernel": "Your own kernel",
+    "program": "`opencl::program`",
+    "fresh": "New values",
+    "lease": "Lease",
+    "bind": "`bind`",
+    "after_a_graph": "`bind`, after a graph",
+    **{name: f"`{name}`" for name in (*PLACES, "baked", "known_extents", "known", "tuned")},
+    "microseconds": "Time",
+    "launches": "Launches",
+}
+UNITS = {"s": 1e6, "ms": 1e3, "µs": 0.0}  # Each with the least time that is shown in it.
 BARS = {"best": ("Best by hand, with templates", "#E69F00"), "tuned": ("tuned", "#0072B2")}
 
 
@@ -50,14 +90,27 @@ def kernels_table(cases: Cases) -> str:
     names = [name for name in COLUMNS if any(name in each for each in rows.values())]
     return table(
         ["µs", *(COLUMNS[name] for name in names)],
-        ([case, *(number(each.get(name)) for name in names)] for case, each in rows.items()),
+        (
+            [case.replace("_", " "), *(number(each.get(name)) for name in names)]
+            for case, each in rows.items()
+        ),
     )
 
 
 def figures_table(cases: Cases) -> str:
-    names = list(dict.fromkeys(name for each in cases.values() for name in each))
-    rows = ([case, *(number(each.get(name)) for name in names)] for case, each in cases.items())
-    return table(["µs", *names], rows)
+    names = sorted({name for each in cases.values() for name in each}, key=list(VARIANTS).index)
+    least = min(each[name] for each in cases.values() for name in each if name != "launches")
+    unit = next(unit for unit, start in UNITS.items() if least >= start)
+
+    def cell(figures: Figures, name: str) -> str:
+        if name not in figures:
+            return ""
+        if name == "launches":
+            return f"{figures[name]:,.0f}"
+        return number(figures[name] / max(UNITS[unit], 1))
+
+    rows = ([case, *(cell(each, name) for name in names)] for case, each in cases.items())
+    return table([unit, *(VARIANTS[name] for name in names)], rows)
 
 
 def mean_of(cases: Cases) -> Figures:
