@@ -50,8 +50,8 @@ constmem_add_objects(core
   tables/image.cpp tables/layout.cpp tables/table_state.cpp
   cache/disk_cache.cpp cache/report.cpp cache/source_digest.cpp
   tuning/background.cpp tuning/baked_image.cpp tuning/candidate.cpp tuning/launch_class.cpp
-  tuning/launch_layout.cpp tuning/proposals.cpp tuning/race.cpp tuning/selector.cpp
-  tuning/selector_registry.cpp)
+  tuning/launch_layout.cpp tuning/proposals.cpp tuning/selector.cpp tuning/selector_registry.cpp
+  tuning/trials.cpp)
 target_include_directories(constmem_core_objects SYSTEM PRIVATE ${CONSTMEM_XXHASH_DIR})
 constmem_add_library(core constmem_core_objects)
 target_compile_features(constmem_core INTERFACE cxx_std_17)
@@ -74,11 +74,11 @@ endif()
 if(CONSTMEM_OPENCL)
   find_package(OpenCL REQUIRED)
   constmem_add_objects(opencl
-  opencl/api.cpp opencl/backlog.cpp opencl/constant_budget.cpp opencl/device_state.cpp
-  opencl/enqueue.cpp opencl/lease.cpp opencl/program_launch.cpp opencl/program_state.cpp
-  opencl/table_buffer.cpp opencl/trial.cpp opencl/user_kernel.cpp
-  opencl/source/builder.cpp opencl/source/declarations.cpp opencl/source/instrument.cpp
-  opencl/source/signature.cpp opencl/source/table_source.cpp opencl/source/tokens.cpp)
+    opencl/api.cpp opencl/backlog.cpp opencl/constant_budget.cpp opencl/device_state.cpp
+    opencl/enqueue.cpp opencl/lease.cpp opencl/program_launch.cpp opencl/program_state.cpp
+    opencl/table_buffer.cpp opencl/trial_queues.cpp opencl/user_kernel.cpp
+    opencl/source/builder.cpp opencl/source/declarations.cpp opencl/source/instrument.cpp
+    opencl/source/signature.cpp opencl/source/table_source.cpp opencl/source/tokens.cpp)
   target_link_libraries(constmem_opencl_objects PUBLIC OpenCL::OpenCL)
   constmem_add_library(opencl constmem_opencl_objects)
   target_link_libraries(constmem_opencl PUBLIC constmem_core OpenCL::OpenCL)

@@ -10,7 +10,7 @@
 #include "opencl/enqueue.hpp"
 #include "opencl/source/builder.hpp"
 #include "opencl/source/table_source.hpp"
-#include "opencl/trial.hpp"
+#include "opencl/trial_queues.hpp"
 #include "tuning/selector.hpp"
 
 namespace constmem::detail::opencl {

@@ -1,4 +1,4 @@
-#include "opencl/trial.hpp"
+#include "opencl/trial_queues.hpp"
 
 #include <algorithm>
 

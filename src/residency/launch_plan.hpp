@@ -44,8 +44,7 @@ struct launch_plan {
   std::vector<fence> host_waits = {};
   std::vector<upload> uploads = {};
   std::vector<staging::block*> staged = {};
-  bool fences_uploads =
-      false;  ///< Whether other streams may want the uploads before the kernel ends.
+  bool fences_uploads = false;  ///< Other streams may want them before the kernel ends.
 };
 
 }  // namespace constmem::detail

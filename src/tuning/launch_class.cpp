@@ -84,7 +84,7 @@ void launch_class::set_loaded(std::size_t index, std::shared_ptr<kernel_code> co
   built.is_risky = code->is_risky;
   built.code = std::move(code);
   building_.reset();
-  if (applies(built) && !trials_.is_running(index)) trials_.enter(index, built.is_risky);
+  if (applies(built) && !trials_.is_contending(index)) trials_.enter(index, built.is_risky);
 }
 
 void launch_class::note_failure(std::size_t index, const std::string& reason, bool hopeless) {
@@ -136,11 +136,11 @@ placement launch_class::report(std::size_t shown_table) const {
     const option& each = options_[index];
     if (each.timed > 0)
       result.timings.push_back({each.what.places[shown_table], each.microseconds, each.timed});
-    const std::string outcome = index == leader              ? "chosen"
-                                : !each.failure.empty()      ? each.failure
-                                : building_ == index         ? "being built"
-                                : !applies(each)             ? "what it compiled in has changed"
-                                : !trials_.is_running(index) ? "not faster"
+    const std::string outcome = index == leader                 ? "chosen"
+                                : !each.failure.empty()         ? each.failure
+                                : building_ == index            ? "being built"
+                                : !applies(each)                ? "what it compiled in has changed"
+                                : !trials_.is_contending(index) ? "not faster"
                                 : each.timed == 0 && each.is_risky
                                     ? "not tried yet, since it may be very slow"
                                     : "still being timed";
@@ -223,7 +223,7 @@ std::optional<launch_class::step> launch_class::advance_builds(const rules& give
   for (std::size_t index = 0; index < options_.size(); ++index) {
     const option& each = options_[index];
     const bool is_wanted =
-        trials_.is_running(index) || (each.timed == 0 && each.failure.empty() && applies(each));
+        trials_.is_contending(index) || (each.timed == 0 && each.failure.empty() && applies(each));
     if (is_wanted && !is_ready(index)) return step{action::start_build, *(building_ = index)};
   }
 
@@ -275,7 +275,7 @@ launch_class::step launch_class::choose(launcher& back_end, std::span<const std:
     return {action::give_up};
   }
 
-  const bool is_waiting = building_ && trials_.is_running(*building_);
+  const bool is_waiting = building_ && trials_.is_contending(*building_);
   if (is_waiting || (!is_watched && launches_ < launches_before_timing))
     return {action::run, leader};
   if (trials_.wants_timings()) {

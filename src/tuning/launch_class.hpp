@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "tuning/background.hpp"
-#include "tuning/race.hpp"
+#include "tuning/trials.hpp"
 
 namespace constmem::detail {
 
@@ -19,8 +19,8 @@ namespace constmem::detail {
 ///
 /// The first options are the user's own places. For tuned tables, the class also keeps the facts
 /// that have held at every launch, and proposes candidates that compile them in, one at a time, as
-/// the time that its launches take pays for the compiles. Options race as they become ready. When a
-/// fact stops holding, more have held for long, or the winner turns slow, the race starts again.
+/// the time that its launches take pays for the compiles. Options enter the trials when ready. When
+/// a fact stops holding, more have held for long, or the winner turns slow, the trials start again.
 class launch_class {
  public:
   struct rules {
@@ -118,7 +118,7 @@ class launch_class {
   bool is_fresh_ = false;
 
   std::vector<option> options_;
-  race trials_;
+  trials trials_;
   std::uint32_t round_ = 0;
   std::uint64_t launches_ = 0;
   std::uint64_t launches_here_ = 0;  // In this process.

@@ -1,4 +1,4 @@
-#include "tuning/race.hpp"
+#include "tuning/trials.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -62,24 +62,24 @@ bool is_tie(const std::vector<double>& first, const std::vector<double>& second)
 
 }  // namespace
 
-void race::enter(std::size_t index, bool is_risky) {
-  if (index >= runners_.size()) runners_.resize(index + 1);
-  runners_[index].is_running = true;
-  runners_[index].is_risky = is_risky;
-  ++running_;
+void trials::enter(std::size_t index, bool is_risky) {
+  if (index >= contenders_.size()) contenders_.resize(index + 1);
+  contenders_[index].is_contending = true;
+  contenders_[index].is_risky = is_risky;
+  ++contending_;
 }
 
-void race::withdraw(std::size_t index) noexcept {
-  if (is_running(index)) drop(index, leader_);
+void trials::withdraw(std::size_t index) noexcept {
+  if (is_contending(index)) drop(index, leader_);
 }
 
-void race::restart(std::size_t leader) {
-  runners_.clear();
-  running_ = 0;
+void trials::restart(std::size_t leader) {
+  contenders_.clear();
+  contending_ = 0;
   enter(leader_ = leader, false);
 }
 
-std::optional<std::size_t> race::next_trial(double used) {
+std::optional<std::size_t> trials::next_trial(double used) {
   // At random, so that a rhythm in the user's work cannot favour one candidate.
   std::optional<std::size_t> chosen;
   std::size_t open = 0;
@@ -87,56 +87,56 @@ std::optional<std::size_t> race::next_trial(double used) {
     if (may_try(index, used) && order_() % ++open == 0) chosen = index;
   };
   std::size_t furthest = 0;
-  for (std::size_t index = 0; index < runners_.size(); ++index) {
-    if (index == leader_ || !is_running(index)) continue;
-    furthest = std::max(furthest, runners_[index].progress());
+  for (std::size_t index = 0; index < contenders_.size(); ++index) {
+    if (index == leader_ || !is_contending(index)) continue;
+    furthest = std::max(furthest, contenders_[index].progress());
     consider(index);
   }
   // The leader is not timed for ever while the others wait to become affordable.
-  const runner& lead = runners_[leader_];
+  const contender& lead = contenders_[leader_];
   const std::size_t enough = is_long(lead.costs) ? std::max(furthest, enough_when_long)
                                                  : std::max(furthest + 2, 2 * enough_to_predict);
   if (lead.progress() < enough) consider(leader_);
-  if (chosen) ++runners_[*chosen].pending;
+  if (chosen) ++contenders_[*chosen].pending;
   return chosen;
 }
 
-void race::finish_trial(std::size_t index, double microseconds) {
-  runner& timed = runners_[index];
+void trials::finish_trial(std::size_t index, double microseconds) {
+  contender& timed = contenders_[index];
   --timed.pending;
   timed.costs.insert(std::ranges::upper_bound(timed.costs, microseconds), microseconds);
-  for (std::size_t other = 0; other < runners_.size(); ++other) {
-    if (other != index && is_running(other) && is_running(index)) {
+  for (std::size_t other = 0; other < contenders_.size(); ++other) {
+    if (other != index && is_contending(other) && is_contending(index)) {
       judge(std::min(other, index), std::max(other, index));
     }
   }
 }
 
-bool race::is_decided_for_now(double used) const {
+bool trials::is_decided_for_now(double used) const {
   if (settled()) return true;
-  const std::vector<double>& known = runners_[leader_].costs;
-  for (std::size_t index = 0; index < runners_.size(); ++index) {
-    if (index == leader_ || !is_running(index)) continue;
+  const std::vector<double>& known = contenders_[leader_].costs;
+  for (std::size_t index = 0; index < contenders_.size(); ++index) {
+    if (index == leader_ || !is_contending(index)) continue;
     // One that has had all its trials is judged once the leader has had as many.
-    const runner& rival = runners_[index];
+    const contender& rival = contenders_[index];
     if (rival.pending > 0 || rival.progress() >= most_timings || may_try(index, used)) return false;
   }
   return known.size() >= needed_to_predict(known);
 }
 
-bool race::wants_timings() const {
-  const runner& lead = runners_[leader_];
+bool trials::wants_timings() const {
+  const contender& lead = contenders_[leader_];
   return !settled() || lead.progress() < needed_to_predict(lead.costs);
 }
 
-std::optional<double> race::usual_worst() const {
-  const std::vector<double>& costs = runners_[leader_].costs;
+std::optional<double> trials::usual_worst() const {
+  const std::vector<double>& costs = contenders_[leader_].costs;
   return costs.size() < 2 ? std::nullopt : std::optional{second_slowest(costs)};
 }
 
-bool race::may_try(std::size_t index, double used) const {
-  const runner& candidate = runners_[index];
-  const std::vector<double>& known = runners_[leader_].costs;
+bool trials::may_try(std::size_t index, double used) const {
+  const contender& candidate = contenders_[index];
+  const std::vector<double>& known = contenders_[leader_].costs;
   if (candidate.progress() >= most_timings) return false;
   if (index == leader_) return candidate.pending < most_pending;
 
@@ -152,9 +152,9 @@ bool race::may_try(std::size_t index, double used) const {
   return worst < affordable_microseconds || worst < affordable_share * used;
 }
 
-void race::judge(std::size_t safer, std::size_t bolder) {
-  const std::vector<double>& first = runners_[safer].costs;
-  const std::vector<double>& second = runners_[bolder].costs;
+void trials::judge(std::size_t safer, std::size_t bolder) {
+  const std::vector<double>& first = contenders_[safer].costs;
+  const std::vector<double>& second = contenders_[bolder].costs;
   if (first.empty() || second.empty()) return;
   const double lead = advantage(first, second);
   const bool out_of_trials = std::min(first.size(), second.size()) >= most_timings;
@@ -167,9 +167,9 @@ void race::judge(std::size_t safer, std::size_t bolder) {
   }
 }
 
-void race::drop(std::size_t loser, std::size_t winner) {
-  runners_[loser].is_running = false;
-  --running_;
+void trials::drop(std::size_t loser, std::size_t winner) {
+  contenders_[loser].is_contending = false;
+  --contending_;
   if (leader_ == loser) leader_ = winner;
 }
 

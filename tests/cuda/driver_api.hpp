@@ -39,9 +39,7 @@ class second_context {
   }
   second_context(const second_context&) = delete;
   second_context& operator=(const second_context&) = delete;
-  ~second_context() noexcept(false) {
-    DRIVER(cuCtxDestroy, handle);
-  }  // NOLINT(bugprone-exception-escape)
+  ~second_context() noexcept(false) { DRIVER(cuCtxDestroy, handle); }
 
   CUcontext handle = nullptr;
 };
@@ -62,9 +60,7 @@ class green_context {
   }
   green_context(const green_context&) = delete;
   green_context& operator=(const green_context&) = delete;
-  ~green_context() noexcept(false) {
-    DRIVER(cuGreenCtxDestroy, green_);
-  }  // NOLINT(bugprone-exception-escape)
+  ~green_context() noexcept(false) { DRIVER(cuGreenCtxDestroy, green_); }
 
   /// Runs `body` with it current.
   template <class Body>

@@ -90,7 +90,7 @@ class simulated_launches : public testing::Test, public launcher {
   void launch(const Arguments&... arguments) {
     submit(launch_mode::launch, arguments...);
     // Compiles take no time on the test's clock, unless the test wants them to race with launches.
-    while (waits_for_compiles && is_compiling()) std::this_thread::yield();
+    if (waits_for_compiles) await_compiles();
   }
 
   /// Of the class that was launched most.
@@ -120,7 +120,6 @@ class simulated_launches : public testing::Test, public launcher {
     for (const fact& each : last.facts) EXPECT_TRUE(each.holds(*current)) << "stale code ran";
     last_cost = cost_of(last) * work();
     ++runs[last.places[0]];
-    total += last_cost;
   }
 
   bool can_time() override { return may_time; }
@@ -157,7 +156,6 @@ class simulated_launches : public testing::Test, public launcher {
   const described_launch* current = nullptr;
   candidate last;
   double last_cost = 0;
-  double total = 0;
   std::unique_ptr<selector> chooser;
 
  private:
@@ -166,15 +164,13 @@ class simulated_launches : public testing::Test, public launcher {
     return disk.load(wanted.key()).has_value();
   }
 
-  /// The compiler thread holds a job only while it runs, so a marker job shows that it has caught
-  /// up.
-  bool is_compiling() {
-    if (std::exchange(seen_started_, started_.size()) == started_.size()) return false;
+  /// The compiler thread takes its jobs in order, so the end of an empty one shows that it is idle.
+  void await_compiles() {
+    if (std::exchange(seen_started_, started_.size()) == started_.size()) return;
     const auto marker = std::make_shared<compile_job>();
     marker->code = std::make_shared<kernel_code>();
     compile_in_background(marker);
     while (!marker->is_done) std::this_thread::yield();
-    return false;
   }
 
   [[nodiscard]] bool codes_alive() const {

@@ -76,8 +76,7 @@ probe_result probe(const device& target, const std::function<void(double)>& prog
           const double nanoseconds = nanoseconds_each(run);
           cell.reads_per_nanosecond[where] =
               static_cast<double>(kernel->threads) * probe_kernel::reads / nanoseconds;
-        } catch (const constmem::capacity_error&) {  // NOLINT(bugprone-empty-catch): the cell stays
-                                                     // empty.
+        } catch (const constmem::capacity_error&) {  // NOLINT(bugprone-empty-catch): an empty cell.
         }
       }
     }

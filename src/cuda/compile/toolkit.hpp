@@ -37,9 +37,8 @@ struct nvrtc_job {
 };
 
 struct compiled {
-  std::string
-      code;  ///< A cubin, or PTX if the options make none; with `-dlto` among the options, LTO-IR.
-  std::string ptx;                   ///< Empty with `-dlto`.
+  std::string code;  ///< A cubin, or PTX if the options make none; with `-dlto`, LTO-IR.
+  std::string ptx;   ///< Empty with `-dlto`.
   std::vector<std::string> entries;  ///< Mangled.
 };
 

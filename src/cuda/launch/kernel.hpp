@@ -58,8 +58,7 @@ class kernel {
   std::shared_ptr<lto_source> source;
   bool links_entries = true;                 ///< If not, `source` is that of the user's own kernel.
   std::shared_ptr<loaded_module> variables;  ///< Holds those of run-time source.
-  std::unique_ptr<selector>
-      choices;  ///< Null if there is one place for each table, and nothing to build.
+  std::unique_ptr<selector> choices;         ///< Null if there is nothing to choose or build.
 
  protected:
   /// Makes `choices`, if the launch needs it. `identity` changes whenever the code may have.

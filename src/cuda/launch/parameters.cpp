@@ -6,6 +6,7 @@
 #include <cstring>
 
 namespace constmem::detail::cuda {
+
 void check_extents(const described_launch& launch, std::span<const view_layout> views) {
   for (std::size_t index = 0; index < views.size(); ++index) {
     const view_layout& view = views[index];
@@ -57,8 +58,7 @@ void** kernel_parameters::point_at(std::span<const claim> claims) {
   for (std::size_t index = 0; index < views_.size(); ++index) {
     const argument& each = launch_.arguments[index];
     pointers[index] = const_cast<void*>(each.data);
-    pointers[views_.size() + index] =
-        block_.data();  // An entry ignores the pointer beside a value.
+    pointers[views_.size() + index] = block_.data();  // Beside a value, it is ignored.
     if (!each.type.has_table()) continue;
     write_table(each.table, views_[index], needs_claim(each.table) ? &*next_claim++ : nullptr);
     pointers[index] = tables_[each.table].each;

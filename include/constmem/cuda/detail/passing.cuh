@@ -127,7 +127,7 @@ struct passing<Parameter, Table, true> {
 
   static const held& unwrap(const held& table) {
     return table;  // NOLINT(bugprone-return-const-ref-from-parameter): the launch outlives it.
-  }  // NOLINT(bugprone-return-const-ref-from-parameter)
+  }
 
   template <class List>
   static void add(List& list, const held& table) {
