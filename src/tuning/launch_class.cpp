@@ -160,9 +160,7 @@ void launch_class::transfer(archive& bytes) {
   next_watch_ = launches_ + (cost_ > watch_microseconds ? 0 : 16);
 }
 
-// A fact that fails is given up at once. Others are taken on only after a whole period, and each
-// time that this happens the periods double, so facts that come and go cost few compiles.
-void launch_class::watch_facts(const described_launch& launch) {
+void launch_class::drop_broken_facts(const described_launch& launch) {
   const auto fails = [&](const fact& each) { return !each.holds(launch); };
   std::erase_if(hopeful_, fails);
   if (std::erase_if(stable_, fails) > 0) {
@@ -171,6 +169,12 @@ void launch_class::watch_facts(const described_launch& launch) {
                 });
     if (has_proposals()) restart(true);
   }
+}
+
+// A fact that fails is given up at once. Others are taken on only after a whole period, and each
+// time that this happens the periods double, so facts that come and go cost few compiles.
+void launch_class::watch_facts(const described_launch& launch) {
+  drop_broken_facts(launch);
   if (spent_ < period_end_ || launches_ < period_start_ + least_period_launches) return;
   if (!hopeful_.empty()) {
     stable_.insert(stable_.end(), hopeful_.begin(), hopeful_.end());

@@ -47,6 +47,8 @@ class launch_class {
 
   /// Called once for each launch, before `next`.
   void count(const rules& given, const described_launch& launch);
+  /// Called before `next` if other launches may have been counted since this one.
+  void drop_broken_facts(const described_launch& launch);
   /// `refused` are the options that could not run this launch. A build counts against
   /// `builds_left`.
   step next(const rules& given, launcher& back_end, const described_launch& launch,

@@ -190,7 +190,12 @@ bool selector::launch_once(launcher& back_end, const described_launch& launch) {
   if (!kind->settled() || kind->is_slow() || clock_ % launches_between_polls == 0)
     collect_timings(false);
   kind->count(rules_, launch);
-  for (;; locked.lock()) {
+  // Meanwhile other threads may have taken up facts that are not true of this launch.
+  const auto resume = [&] {
+    locked.lock();
+    kind->drop_broken_facts(launch);
+  };
+  for (;; resume()) {
     const step next = kind->next(rules_, back_end, launch, refused, builds_left_);
     const bool is_settled = launch.mode == launch_mode::tune && kind->settled_for_now();
     const bool has_news = kind->take_news();

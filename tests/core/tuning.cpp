@@ -150,6 +150,21 @@ TEST_F(tuning, tune_returns_with_the_choice_made_and_the_next_run_starts_from_it
   EXPECT_EQ(compiles, 0);
 }
 
+TEST_F(tuning, a_launch_that_was_held_up_runs_nothing_that_other_threads_took_up_meanwhile) {
+  repeat(2000, [&](int) { launch(tuned(taps), 7); });
+  bool has_interrupted = false;
+  compiler = [&](const candidate&) {
+    if (std::exchange(has_interrupted, true)) return;
+    const described_launch* held_up = current;
+    repeat(20'000, [&](int) { submit(launch_mode::launch, tuned(taps), 7); });
+    current = held_up;
+    throw build_error{"so the launch takes the leader"};
+  };
+  submit(launch_mode::tune, tuned(taps), 8);
+  EXPECT_TRUE(has_interrupted);
+  EXPECT_FALSE(last.knows(1, about::value));
+}
+
 TEST_F(tuning, tune_does_not_try_a_risk_that_a_long_kernel_cannot_afford) {
   scale = 50'000;
   is_risky = [](const candidate& each) { return each.places[0] == place::parameter; };
