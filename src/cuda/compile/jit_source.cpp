@@ -99,16 +99,18 @@ bool names_a_device_function(const build_error& failure) {
   return std::string_view{failure.what()}.find("Name expression cannot form") != npos;
 }
 
-// Passing a tensor map on by value copies it to where the hardware cannot read it.
+// Passing a tensor map on by value copies it to where the hardware cannot read it. It may lie deep
+// in a struct, which then has its alignment.
 void check_tensor_maps(const jit_call& call) {
-  for (const parameter& each : call.plain.parameters) {
-    if (each.is_reference || each.type.kind != type_kind::other ||
-        each.name.find("CUtensorMap") == npos)
-      continue;
-    throw build_error{fmt::format(
-        "{} takes a CUtensorMap as a __grid_constant__ parameter, so its tables must be plain",
-        call.name)};
-  }
+  constexpr unsigned tensor_map_alignment = 64;
+  const auto may_hold_one = [](const parameter& each) {
+    return !each.is_reference && each.type.alignment >= tensor_map_alignment;
+  };
+  if (!call.plain.uses_tensor_maps || std::ranges::none_of(call.plain.parameters, may_hold_one))
+    return;
+  throw build_error{fmt::format(
+      "{} takes a CUtensorMap in a __grid_constant__ parameter, so its tables must be plain",
+      call.name)};
 }
 
 }  // namespace
@@ -176,6 +178,7 @@ jit_function_code jit_source::compile_plain(const std::string& name, int archite
       read_directives(kernel->header, function);
       function.shares_functions = shares_function_addresses(code, kernel->name);
     }
+    function.uses_tensor_maps = result.ptx.find(".tensor") != npos;
     if (function.shares_state()) function.ptx = result.ptx;
     return function;
   });

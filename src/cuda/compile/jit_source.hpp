@@ -26,13 +26,14 @@ struct jit_function_code {
   std::vector<parameter> symbol_types = {};  ///< Of the variables that the launch binds.
   std::vector<std::string> symbols = {};     ///< Their mangled names.
   bool shares_functions = false;             ///< Their addresses, with other kernels.
+  bool uses_tensor_maps = false;
 
   /// If not, it may run in a module of its own.
   [[nodiscard]] bool shares_state() const { return !variables.empty() || shares_functions; }
 
   void transfer(archive& bytes) {
     bytes(parameters, code, variables, ptx, bounds, clusters, symbol_types, symbols,
-          shares_functions);
+          shares_functions, uses_tensor_maps);
   }
 };
 

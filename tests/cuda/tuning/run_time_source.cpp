@@ -200,5 +200,21 @@ TEST(run_time_source, is_not_built_apart_from_the_functions_whose_addresses_it_s
   }
 }
 
+TEST(run_time_source, is_not_built_around_a_copy_of_a_tensor_map) {
+  struct alignas(64) pair_of_maps {
+    std::array<char, 256> bytes;
+  };
+  const auto bake_with = [](const std::string& body) {
+    bake<table<float>, pair_of_maps>(R"(
+      struct alignas(64) descriptor { long long words[16]; };
+      struct pair_of_maps { descriptor first, second; };
+      __global__ void run(const float* t, const __grid_constant__ pair_of_maps maps) {)" +
+                                     body + "}");
+  };
+  EXPECT_THAT([&] { bake_with(R"(asm("prefetch.tensormap [%0];" :: "l"(&maps.second));)"); },
+              fails_with("CUtensorMap"));
+  EXPECT_NO_THROW(bake_with(R"(printf("%lld", maps.second.words[1]);)"));
+}
+
 }  // namespace
 }  // namespace compilers_test
