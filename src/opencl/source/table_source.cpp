@@ -45,7 +45,7 @@ constexpr std::string_view candidate_macros = R"(
 #define CONSTMEM_WORD(name, T, offset) \
     (*(CONSTMEM_SPACE(name) const T*)((CONSTMEM_SPACE(name) const char*)name + offset))
 #define CONSTMEM_SET(name, T, offset, value) { typedef struct __attribute__((packed)) { T bits; } constmem_word; \
-    ((private constmem_word*)((private char*)&name + offset))->bits = (T)value; }
+    if (offset + sizeof(T) <= sizeof name) ((private constmem_word*)((private char*)&name + offset))->bits = (T)value; }
 #define CONSTMEM_GIVEN(fact)
 #if defined(__NV_CL_C_VERSION)
 #undef CONSTMEM_GIVEN
