@@ -1,6 +1,6 @@
 """Brings host arrays into the layout that a kernel reads."""
 
-from typing import Any, cast
+from typing import Any, SupportsIndex, cast
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -49,6 +49,14 @@ def converted(values: object, dtype: DTypeLike) -> NDArray[Any]:
     if not fits:
         raise RangeError(f"a value does not fit {wanted}")
     return result
+
+
+def as_size(value: object, what: str) -> int:
+    if not isinstance(value, SupportsIndex) or isinstance(value, np.ndarray):
+        raise ArgumentTypeError(f"{what} cannot be a {type(value).__name__}")
+    if not 0 <= (size := value.__index__()) < 2**63:
+        raise RangeError(f"{what} cannot be {size}")
+    return size
 
 
 def c_array(values: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:

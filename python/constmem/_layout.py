@@ -5,6 +5,7 @@ size and alignment, and that names its element in its metadata.
 """
 
 import dataclasses
+import enum
 import functools
 import typing
 from collections.abc import Iterable, Mapping
@@ -35,23 +36,25 @@ def _header(element: np.dtype[Any]) -> np.dtype[Any]:
     return np.dtype(np.longdouble, metadata={"element": element})
 
 
-def dtype_of(annotation: Any) -> np.dtype[Any]:
-    """For the annotation of a dataclass's field."""
+def dtype_of(annotation: Any, within: tuple[type, ...] = ()) -> np.dtype[Any]:
+    """For the annotation of a dataclass's field. `within` are the dataclasses around it."""
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if origin is typing.Annotated:  # With a shape, an array has a fixed size.
         shapes = [each for each in arguments[1:] if isinstance(each, int | tuple)]
-        inner = dtype_of(arguments[0])
+        inner = dtype_of(arguments[0], within)
         return np.dtype((element_of(inner) or inner, shapes[0])) if shapes else inner
     if annotation is str:
         return _header(np.dtype("S1"))
     if origin is list:
-        return _header(dtype_of(arguments[0]))
+        return _header(dtype_of(arguments[0], within))
     if origin is np.ndarray:
         return _header(dtype_of(typing.get_args(arguments[1])[0]))
     if getattr(origin, "__name__", "") == "NDArray":
-        return _header(dtype_of(arguments[0]))
+        return _header(dtype_of(arguments[0], within))
     if isinstance(annotation, type) and dataclasses.is_dataclass(annotation):
-        return _struct_of(annotation)
+        return _struct_of(annotation, within)
+    if isinstance(annotation, type) and issubclass(annotation, enum.IntEnum | enum.IntFlag):
+        return np.dtype(np.int32)
     scalar = _PYTHON_NUMBERS.get(annotation, annotation)
     if isinstance(scalar, np.dtype) or (
         isinstance(scalar, type) and issubclass(scalar, np.generic)
@@ -59,14 +62,16 @@ def dtype_of(annotation: Any) -> np.dtype[Any]:
         return c_dtype(np.dtype(scalar))
     raise ArgumentTypeError(
         f"a record cannot hold {annotation}; use a NumPy number, NDArray[number], str, "
-        "a dataclass or a list of those"
+        "an IntEnum, a dataclass or a list of those"
     )
 
 
 @functools.cache
-def _struct_of(kind: type) -> np.dtype[Any]:
+def _struct_of(kind: type, within: tuple[type, ...]) -> np.dtype[Any]:
+    if kind in within:
+        raise ArgumentTypeError(f"{kind.__name__} holds itself; use a list with indices into it")
     hints = typing.get_type_hints(kind, include_extras=True)
-    fields = [(each.name, dtype_of(hints[each.name])) for each in dataclasses.fields(kind)]
+    fields = [(each.name, dtype_of(hints[each.name], (*within, kind))) for each in dataclasses.fields(kind)]
     if not fields:
         raise ArgumentTypeError(f"{kind.__name__} has no fields")
     return np.dtype(fields, align=True, metadata={"name": kind.__name__})

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ._arrays import c_array, converted
+from ._arrays import as_size, c_array, converted
 from ._core import TableState
 
 
@@ -42,7 +42,7 @@ class Table(TableState):
     def subspan(self, first: int, count: int) -> "Table":
         """A table of these elements as they are now. Asking again uploads nothing new."""
         result = Table(np.empty(0, self._dtype))
-        result._store_slice(self, first, count)
+        result._store_slice(self, as_size(first, "an index"), as_size(count, "a count"))
         result._shape = (count,)
         return result
 

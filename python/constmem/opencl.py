@@ -6,6 +6,7 @@ import functools
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from ._arrays import as_size
 from ._core import Usage
 from ._errors import ArgumentTypeError, ArgumentValueError, Error
 from ._layout import Types, declare
@@ -200,7 +201,8 @@ class _Launch:
 
 
 def _extents(size: Size) -> list[int]:
-    return [] if size is None else list(size) if isinstance(size, Sequence) else [size]
+    given = [] if size is None else size if isinstance(size, Iterable) else [size]
+    return [as_size(each, "a launch's size") for each in given]
 
 
 def _quoted(option: str) -> str:

@@ -95,8 +95,7 @@ void regroup(typed_values& array, const parameter& wanted) {
   detail::shape& shape = array.values.shape;
   const long long row = array.rank > 1 ? shape.extents[array.rank - 1] : 0;
   const auto lanes = static_cast<int>(wanted.lanes_of(array.element, row));
-  if (lanes == 0 || shape.size % lanes != 0)
-    wanted.refuse("ArgumentTypeError", "it was given an array of " + array.element.name());
+  if (lanes == 0 || shape.size % lanes != 0) wanted.refuse_array(array.element, row);
   shape.size /= lanes;
   if (lanes > 1 && row == lanes) {
     shape.extents[--array.rank] = 0;

@@ -185,6 +185,8 @@ class call {
                         const parameter& wanted, const detail::symbol_part* part) {
     if (!wanted.takes_array()) wanted.refuse("ArgumentTypeError", "it was given an array");
     if (!array.is_contiguous) wanted.refuse("ArgumentValueError", "its array is not contiguous");
+    if (array.is_conjugated())
+      wanted.refuse("ArgumentValueError", "its tensor is a conjugate view; call resolve_conj()");
     if (array.is_read_only && !wanted.is_read_only && part == nullptr)
       wanted.refuse("ArgumentValueError", "its array is read-only");
     const bool is_pointer = wanted.view.kind == detail::view_kind::pointer;

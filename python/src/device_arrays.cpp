@@ -171,6 +171,12 @@ std::optional<std::uintptr_t> device_array::current_stream() const {
   return reinterpret_cast<std::uintptr_t>(found);
 }
 
+bool device_array::is_conjugated() const {
+  const nb::handle array{object};
+  return element.kind == 'c' && nb::hasattr(array, "is_conj") &&
+         array.attr("is_conj")().is(Py_True);
+}
+
 void device_array::await_on(std::uintptr_t wanted, nb::list& kept) {
   // The capsule keeps the memory alive, and is released unconsumed.
   const nb::object capsule = nb::handle{object}.attr("__dlpack__")(nb::arg("stream") = wanted);

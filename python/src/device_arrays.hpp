@@ -16,6 +16,8 @@ struct device_array {
   [[nodiscard]] typed_values layout() const;
   /// The stream that its package is using on its device. None if it has no such notion.
   [[nodiscard]] std::optional<std::uintptr_t> current_stream() const;
+  /// PyTorch's `conj()` only sets a flag, which no way to the tensor's memory reports.
+  [[nodiscard]] bool is_conjugated() const;
   /// An array that only has DLPack is asked for its memory once the stream is known.
   void await_on(std::uintptr_t wanted, nb::list& kept);
 

@@ -66,7 +66,8 @@ unsigned parameter::lanes_of(const element_type& given, long long row) const {
   if (element.bytes == 0) return 1;
   if (given.bytes == 0 || element.bytes % given.bytes != 0) return 0;
   const unsigned lanes = element.bytes / given.bytes;
-  if (number == given) return lanes;
+  // Rows of three are not OpenCL's `float3`, which has a fourth lane.
+  if (number == given) return row % lanes == 0 ? lanes : 0;
   if (element.kind == type_kind::pointer) return given.kind == 'i' && lanes == 1 ? 1 : 0;
   if (element.kind != type_kind::other) {
     // C has `bool` and bytes as each other, and leaves the sign of `char` open.
@@ -87,6 +88,11 @@ unsigned parameter::lanes_of(const element_type& given, long long row) const {
   // A struct of the user's may come as a row of numbers, or as bytes.
   const bool is_opaque = given.kind == 'c' && lanes == 1;
   return row == lanes || is_opaque || given == element_type{'u', 1} ? lanes : 0;
+}
+
+void parameter::refuse_array(const element_type& given, long long row) const {
+  refuse("ArgumentTypeError", fmt::format("it was given an array of {}{}", given.name(),
+                                          row == 0 ? "" : fmt::format(" in rows of {}", row)));
 }
 
 void parameter::refuse(const char* kind, const std::string& reason) const {

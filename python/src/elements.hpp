@@ -37,6 +37,7 @@ struct parameter : detail::parameter {
   [[nodiscard]] unsigned lanes_of(const element_type& given, long long row) const;
   /// Raises the error of this name, about this parameter.
   [[noreturn]] void refuse(const char* kind, const std::string& reason) const;
+  [[noreturn]] void refuse_array(const element_type& given, long long row) const;
 
   std::string label;        ///< Such as "argument 2 of fir (x)".
   std::string struct_name;  ///< If it is, or points to, one of those.

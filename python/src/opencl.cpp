@@ -105,7 +105,7 @@ class opencl_kernel {
     if (has == role::value || (has == role::local) != (given.kind == argument_kind::local_memory))
       wanted.refuse("ArgumentTypeError", "it was given memory of another kind");
     if (given.element && wanted.lanes_of(*given.element, given.row) == 0)
-      wanted.refuse("ArgumentTypeError", "it was given an array of " + given.element->name());
+      wanted.refuse_array(*given.element, given.row);
     const bool is_local = has == role::local;
     list.add_bytes(is_local ? nullptr : &given.handle,
                    is_local ? given.handle : sizeof given.handle,

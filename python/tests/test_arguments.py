@@ -1,6 +1,7 @@
 """What a kernel receives, and what is refused."""
 
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Annotated
 
 import constmem as cm
@@ -100,6 +101,11 @@ def test_rows_of_numbers_are_vectors_and_packed_structs_are_realigned(device):
         kernel(1, np.zeros((3, 2), "i4"), pairs, (1, 2), pairs[0], out)
 
 
+class Mode(IntEnum):
+    off = 0
+    on = 1
+
+
 @dataclass
 class Layer:
     name: str
@@ -109,6 +115,7 @@ class Layer:
 @dataclass
 class Model:
     is_on: bool
+    mode: Mode
     bias: np.float32
     steps: int
     corner: Annotated[NDArray[np.int16], (2, 3)]
@@ -125,14 +132,15 @@ class Lookalike:
 def test_a_dataclass_is_a_record_in_every_form(device):
     kernel = device.kernel(
         """KERNEL run(RECORD(Model, m), GLOBAL float* out) {
-          out[0] = FIELD(m, is_on) + FIELD(m, bias) + FIELD(m, steps) + FIELD(m, corner)[1][2];
+          out[0] = FIELD(m, is_on) * FIELD(m, mode) + FIELD(m, bias)
+                   + FIELD(m, steps) + FIELD(m, corner)[1][2];
           out[1] = COUNT(FIELD(m, first).weights) + COUNT(FIELD(m, first).name);
           out[2] = AT(AT(FIELD(m, layers), 1).weights, 2) + AT(AT(FIELD(m, layers), 0).name, 1);
           out[3] = COUNT(FIELD(m, layers)) + COUNT(AT(FIELD(m, layers), 0).name); }""",
         types=[Model],
     )
     layers = [Layer("ab", [1.0]), Layer("", np.array([0, 9, 1, 9, 0.5])[::2])]
-    model = Model(True, 0.5, 10, [[0, 0, 0], [0, 0, 100]], Layer("", []), layers)
+    model = Model(True, Mode.on, 0.5, 10, [[0, 0, 0], [0, 0, 100]], Layer("", []), layers)
     record = cm.Record(model)
     forms = [model, cm.known_extents(record), cm.known(record, "is_on", "steps"), cm.tuned(record)]
     for form in forms + [cm.placed(record, each) for each in device.places]:

@@ -41,6 +41,15 @@ def test_torch_can_capture_and_a_tensor_on_the_host_is_a_table(torch):
     assert y.tolist() == [9]
 
 
+def test_a_conjugate_view_is_not_read_as_its_base(torch):
+    kernel = cm.Kernel("__global__ void run(const float2* z, float* y) { *y = z->y; }", "run")
+    z, y = torch.tensor([1 + 2j], device="cuda"), torch.zeros(1, device="cuda")
+    with pytest.raises((ValueError, RuntimeError, BufferError), match="conj"):
+        kernel(1, 1, z.conj(), y)
+    kernel(1, 1, z.conj().resolve_conj(), y)
+    assert y.tolist() == [-2]
+
+
 def test_two_packages_with_different_streams_need_one_to_be_given(cupy, torch):
     add, y = cm.Kernel(ADD, "add"), torch.zeros(1, dtype=torch.int32, device="cuda")
     x = cupy.ones(1, "i4")

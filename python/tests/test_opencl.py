@@ -48,3 +48,23 @@ def test_an_array_may_lie_in_shared_virtual_memory(opencl):
     whole = opencl.arrays.to_device(opencl.default, np.arange(4, dtype="i4"), allocator=allocator)
     opencl.kernel(ADD)(1, [10], whole[3:], whole[1:2])
     assert whole.get().tolist() == [0, 14, 2, 3]
+
+
+def test_rows_of_three_are_not_taken_for_padded_vectors(opencl):
+    kernel = opencl.kernel("KERNEL run(CONSTMEM_TABLE(float3, t), GLOBAL float3* y) { *y = t[1]; }")
+    padded, packed = np.arange(8, dtype="f4").reshape(2, 4), np.zeros((4, 3), "f4")
+    out = opencl.array(np.zeros((1, 4), "f4"))
+    kernel(1, padded, out)
+    assert out.get()[0, :3].tolist() == [4, 5, 6]
+    for arguments, name in [((packed, out), "t"), ((padded, opencl.array(packed)), "y")]:
+        with pytest.raises(TypeError, match=rf"\({name}\).*rows of 3"):
+            kernel(1, *arguments)
+
+
+def test_a_size_that_means_nothing_is_named(opencl):
+    x = opencl.array(np.zeros(2, "i4"))
+    opencl.kernel(ADD)(np.array([2]), [5], x, x)
+    assert x.get().tolist() == [5, 5]
+    for size, message in [(-1, "size cannot be -1"), ((4 / 2,), "size cannot be a float")]:
+        with pytest.raises(cm.Error, match=message):
+            opencl.kernel(ADD)(size, [5], x, x)

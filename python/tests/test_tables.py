@@ -45,6 +45,11 @@ def test_a_table_is_a_copy_and_a_failed_change_loses_nothing():
     assert np.asarray(table).tolist() == [1, 2, 3]
 
 
+@dataclass
+class Tree:
+    children: list["Tree"]
+
+
 def test_what_a_kernel_cannot_read_is_refused():
     @dataclass
     class Loose:
@@ -60,6 +65,8 @@ def test_what_a_kernel_cannot_read_is_refused():
         (lambda: cm.Record(Loose({})), "dict"),
         (lambda: cm.Record(Narrow(300)), "Narrow.count.*int8"),
         (lambda: cm.Record(3), "int"),
+        (lambda: cm.Record(Tree([])), "Tree holds itself"),
+        (lambda: cm.Table([1]).subspan(-1, 1), "index cannot be -1"),
         (lambda: cm.known(cm.Record(Narrow(3)), "cuont"), "no member 'cuont'"),
         (lambda: cm.placed([1], "texture"), "'texture' is not a place"),
         (lambda: cm.Kernel("", "run", types={"A; int b": [("a", "f4")]}), "names that C can have"),
