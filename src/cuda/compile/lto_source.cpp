@@ -80,11 +80,15 @@ void check_place(const ptx_module& code, const ptx_module::function& entry, std:
 /// With no trial to tell, the parameters are only sure to be fast if no address is computed.
 void check_fixed_addresses(const ptx_module::function& entry, std::size_t bytes) {
   const auto [block, declared_bytes] = parameter_block_of(entry);
-  const auto takes_address = [&, name = block](const ptx_module::instruction& each) {
-    return mentions(each.inputs, {name});
+  // Behind a branch, the compiler reads even fixed addresses through a copy of the block's.
+  const name_set starts = spread(entry, {block}, [](const auto& each, const name_set& from) {
+    return each.is("mov") && mentions(each.inputs, from);
+  });
+  const auto computes_address = [&](const ptx_module::instruction& each) {
+    return !each.is("mov") && mentions(each.inputs, starts);
   };
   if (bytes > std::stoul(std::string{declared_bytes}) ||
-      std::ranges::any_of(entry.body, takes_address)) {
+      std::ranges::any_of(entry.body, computes_address)) {
     throw build_error{"the tables are better left in global memory"};
   }
 }

@@ -21,6 +21,10 @@ __device__ void polynomial(span<const float> terms, float* x) {
   *x = sum;
 }
 
+__device__ void guarded(span<const float> terms, float* x) {
+  if (x[threadIdx.x] > 0) polynomial(terms, x + threadIdx.x);
+}
+
 static __device__ void counting(span<const float> terms, float* /*x*/) {
   atomicAdd(&counter, static_cast<int>(terms[0]) + seeded[threadIdx.x]++);
 }
@@ -135,8 +139,8 @@ void launch_each(const table<float>& terms) {
 
 /// Never called: it only makes the entries exist.
 void instantiate(const table<float>& terms, const constmem::record<options>& given) {
-  launch_each<polynomial, counting, scaling, amplifying, by_ldg, stores_address, assumes_global,
-              by_bulk_copy, at_random, sized_shared, which_architecture>(terms);
+  launch_each<polynomial, guarded, counting, scaling, amplifying, by_ldg, stores_address,
+              assumes_global, by_bulk_copy, at_random, sized_shared, which_architecture>(terms);
   constmem::launch<simulate>({1, 1}, tuned(given), nullptr, 1);
   constmem::launch<tiled>({1, 1}, tuned(table<float, 2>{}), nullptr);
   constmem::launch<with_vector>({1, 1}, tuned(constmem::record<model>{}), nullptr);
@@ -344,6 +348,7 @@ TEST(inspection, moves_a_table_of_known_length_only_if_every_read_has_a_fixed_ad
         known_extents(many_terms()), pointer);
   };
   EXPECT_THAT(moved("polynomial"), HasSubstr("ld.param.v4"));
+  EXPECT_THAT(moved("guarded"), HasSubstr("ld.param.v4"));
   EXPECT_THAT([&] { moved("at_random"); }, fails_with("global memory"));
   EXPECT_THAT([&] { moved("by_ldg"); }, fails_with("global memory"));
 }
