@@ -34,8 +34,11 @@ std::unique_ptr<device_state> describe(cl_device_id device) {
   auto* platform =
       query<cl_platform_id>(clGetDeviceInfo, device, cl_device_info{CL_DEVICE_PLATFORM});
   state->is_gpu = (size(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
-  state->is_pocl = query_text(clGetPlatformInfo, platform, cl_platform_info{CL_PLATFORM_NAME}) ==
-                   "Portable Computing Language";
+  const std::string driver =
+      query_text(clGetPlatformInfo, platform, cl_platform_info{CL_PLATFORM_NAME});
+  state->is_pocl = driver == "Portable Computing Language";
+  // Its builds and launches share one LLVM context, with no lock.
+  state->is_thread_safe = driver != "Oclgrind";
   // Otherwise another sub-device could come to have this handle.
   check(clRetainDevice(device), "keeping a device");
   watch_for_fork();

@@ -23,6 +23,7 @@ struct device_state {
   std::size_t local_bytes = 0;
   bool is_gpu = false;
   bool is_pocl = false;
+  bool is_thread_safe = true;
 
   backlog old_buffers;
   std::atomic<std::size_t> leased_bytes{0};

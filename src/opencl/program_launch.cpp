@@ -152,6 +152,7 @@ class opencl_launcher final : public launcher {
         kernel_.program.source.for_candidate(kernel_.name, site_.parameters, fitted, launch_));
     made->places = fitted.places;
     made->is_risky = queue_.device.is_gpu && fitted.places.uses(place::baked);
+    made->compiles_in_background = queue_.device.is_thread_safe;
     return made;
   }
 

@@ -24,6 +24,8 @@ class CONSTMEM_API kernel_code {
 
   /// Whether it may read a constant bank at many addresses at once, which is very slow.
   bool is_risky = false;
+  /// If not, the launch that wants this code compiles it.
+  bool compiles_in_background = true;
 };
 
 /// A timing of one launch on the device.

@@ -303,7 +303,7 @@ void selector::build(launcher& back_end, const described_launch& launch, launch_
     job->code = back_end.start(wanted);
     if (job->code->fetch()) {
       job->is_done = true;
-    } else if (launch.mode == launch_mode::tune) {
+    } else if (launch.mode == launch_mode::tune || !job->code->compiles_in_background) {
       job->run();
     } else {
       compile_in_background(job);

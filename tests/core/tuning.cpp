@@ -139,6 +139,15 @@ TEST_F(tuning, never_makes_a_launch_wait_for_a_compile) {
   EXPECT_EQ(report().chosen, place::baked);
 }
 
+TEST_F(tuning, starts_no_thread_on_a_driver_that_is_not_thread_safe) {
+  is_thread_safe = false;
+  compiler = [own = std::this_thread::get_id()](const candidate&) {
+    EXPECT_EQ(std::this_thread::get_id(), own);
+  };
+  repeat(2000, [&](int) { launch(tuned(taps), 7); });
+  EXPECT_EQ(report().source, "placed<place::baked>(_1), known(_2)");
+}
+
 TEST_F(tuning, tune_returns_with_the_choice_made_and_the_next_run_starts_from_it) {
   submit(launch_mode::tune, tuned(taps), 7);
   EXPECT_TRUE(report().settled);

@@ -111,6 +111,7 @@ class simulated_launches : public testing::Test, public launcher {
 
   std::shared_ptr<kernel_code> start(const candidate& wanted) override {
     auto made = std::make_shared<code>(*this, wanted);
+    made->compiles_in_background = is_thread_safe;
     started_.push_back(made);
     return made;
   }
@@ -142,6 +143,7 @@ class simulated_launches : public testing::Test, public launcher {
   std::uint64_t threads = 1 << 20;
   int lag = 1;
   bool may_time = true;
+  bool is_thread_safe = true;
   bool waits_for_compiles = true;
   std::map<place, double> host;
   std::function<double(const candidate&)> cost_of;
