@@ -71,7 +71,10 @@ def _struct_of(kind: type, within: tuple[type, ...]) -> np.dtype[Any]:
     if kind in within:
         raise ArgumentTypeError(f"{kind.__name__} holds itself; use a list with indices into it")
     hints = typing.get_type_hints(kind, include_extras=True)
-    fields = [(each.name, dtype_of(hints[each.name], (*within, kind))) for each in dataclasses.fields(kind)]
+    fields = [
+        (each.name, dtype_of(hints[each.name], (*within, kind)))
+        for each in dataclasses.fields(kind)
+    ]
     if not fields:
         raise ArgumentTypeError(f"{kind.__name__} has no fields")
     return np.dtype(fields, align=True, metadata={"name": kind.__name__})
