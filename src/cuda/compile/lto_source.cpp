@@ -248,12 +248,30 @@ const lto_code& lto_source::code() {
 const lto_source::inspection& lto_source::inspect() {
   const std::scoped_lock locked{lock_};
   if (inspection_) return *inspection_;
+  // That optimiser ignores the options that keep a function's static variables.
+  if (about_.architecture >= 100 && about_.tools->major() >= 13) refuse_mutable_statics();
   const std::string text = link_with(probing_hooks(about_.tables), {.keeps_local_statics = true});
   const ptx_module linked{text};
-  inspection found{.has_local_statics = has_local_statics(linked)};
+  inspection found{.has_local_statics = !local_statics(linked).empty()};
   for (const std::size_t each : about_.tables)
     found.uses[each] = table_use::of(entry_of(linked, code().entry), {probe_name(each)}, "");
   return inspection_.emplace(std::move(found));
+}
+
+void lto_source::refuse_mutable_statics() {
+  const std::string hooks = probing_hooks(about_.tables);
+  const std::vector<std::string> used =
+      local_statics(ptx_module{link_with(hooks, {.is_off = true})});
+  if (used.empty()) return;
+  const std::string text = link_with(hooks, {.is_off = true, .keeps_other_kernels = true});
+  const ptx_module whole_file{text};
+  for (const std::string& name : used) {
+    if (is_lookup_table(whole_file, name)) continue;
+    throw build_error{fmt::format(
+        "code that is built at run time for sm_{} cannot share '{}', which is static in a "
+        "function; declare it outside the function",
+        about_.architecture, users_name(name))};
+  }
 }
 
 // A copy is good only if nothing depends on its address, and if it lives in registers.
@@ -288,9 +306,15 @@ std::string lto_source::link_with(const std::string& hooks, optimisation wanted)
   std::vector<link_input> inputs{{link_input::lto, unit.code}};
   for (const std::string& each : code().inputs) inputs.push_back({code().type, each});
   std::vector<std::string> options = code().options;
-  options.insert(options.end(), {target, "-lto", "-ptx", "-kernels-used=" + code().entry});
+  options.insert(options.end(), {target, "-lto", "-ptx"});
+  if (!wanted.keeps_other_kernels) options.push_back("-kernels-used=" + code().entry);
   // Otherwise a variable that only the host writes is taken for a constant, and folded unseen.
   options.emplace_back("-variables-used=*");
+  // -O0 alone would turn these two passes off for every later link in the process.
+  if (wanted.is_off) {
+    options.insert(options.end(), {"-O0", "-Xnvvm=-Xllc", "-Xnvvm=-lsa-opt=1", "-Xnvvm=-Xllc",
+                                   "-Xnvvm=-memory-space-opt=1"});
+  }
   const auto tell_optimiser = [&](const std::string& option) {
     options.insert(options.end(), {"-Xnvvm=-Xopt", "-Xnvvm=" + option});
   };

@@ -63,6 +63,8 @@ class lto_source {
     bool has_local_statics = false;
   };
   struct optimisation {
+    bool is_off = false;
+    bool keeps_other_kernels = false;
     bool unrolls = false;
     bool folds_loads = false;  ///< Values will be put into the PTX afterwards.
     bool keeps_local_statics = false;
@@ -70,6 +72,7 @@ class lto_source {
 
   const lto_code& code();
   const inspection& inspect();
+  void refuse_mutable_statics();
   std::string link_candidate(const link_job& job);
   std::string link_with(const std::string& hooks, optimisation wanted);
   std::string fold_symbols(const link_job& job, const std::string& text, machine_code& result,

@@ -101,9 +101,20 @@ std::vector<std::string> user_variables(const ptx_module& code) {
   return names;
 }
 
-bool has_local_statics(const ptx_module& code) {
-  return std::ranges::any_of(user_variables(code),
-                             [](const std::string& name) { return name.starts_with("_ZZ"); });
+std::vector<std::string> local_statics(const ptx_module& code) {
+  std::vector<std::string> names = user_variables(code);
+  std::erase_if(names, [](const std::string& name) { return !name.starts_with("_ZZ"); });
+  return names;
+}
+
+bool is_lookup_table(const ptx_module& code, std::string_view name) {
+  const auto found = std::ranges::find(code.variables, name, &ptx_module::variable::name);
+  if (found == code.variables.end()) return false;
+  const auto only_reads = [&](const ptx_module::function& each) {
+    return table_use::of(each, {name}, "global").other_use.empty();
+  };
+  return found->is_constant || (found->has_initialiser() && found->text.find('[') != npos &&
+                                std::ranges::all_of(code.functions, only_reads));
 }
 
 std::vector<machine_code::variable> share_variables(const ptx_module& code, bool keeps_copies,

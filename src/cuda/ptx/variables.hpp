@@ -20,8 +20,10 @@ bool is_generated(std::string_view name);
 
 /// The names of all the user's variables that the module defines.
 std::vector<std::string> user_variables(const ptx_module& code);
-/// Whether one of them is declared `static` inside a function.
-bool has_local_statics(const ptx_module& code);
+/// Those of them that are declared `static` inside a function.
+std::vector<std::string> local_statics(const ptx_module& code);
+/// Whether the variable is an array with first values, which the module only reads.
+bool is_lookup_table(const ptx_module& code, std::string_view name);
 
 /// Bound symbols, which the module keeps for itself, and whether each moves to global memory.
 using own_variables = std::map<std::string, bool, std::less<>>;

@@ -39,6 +39,18 @@ static __device__ float& gain() {
 }
 __global__ void set_gain(float value) { gain() = value; }
 __device__ void amplifying(span<const float> terms, float* x) { *x = gain() * terms[0]; }
+__device__ inline float* weights() {
+  static float values[] = {1, 2, 3, 4};
+  return values;
+}
+__global__ void set_weight(float value) { weights()[1] = value; }
+__device__ void weighing(span<const float> terms, float* x) {
+  *x = weights()[threadIdx.x % 4] * terms[0];
+}
+__device__ void looking_up(span<const float> terms, float* x) {
+  static const float roots[] = {0.0F, 1.0F, 1.41F, 1.73F};
+  *x = roots[threadIdx.x % 4] * terms[0];
+}
 
 __device__ void by_ldg(span<const float> terms, float* x) { *x = __ldg(&terms[1]); }
 __device__ void stores_address(span<const float> terms, float* x) {
@@ -139,8 +151,9 @@ void launch_each(const table<float>& terms) {
 
 /// Never called: it only makes the entries exist.
 void instantiate(const table<float>& terms, const constmem::record<options>& given) {
-  launch_each<polynomial, guarded, counting, scaling, amplifying, by_ldg, stores_address,
-              assumes_global, by_bulk_copy, at_random, sized_shared, which_architecture>(terms);
+  launch_each<polynomial, guarded, counting, scaling, amplifying, weighing, looking_up, by_ldg,
+              stores_address, assumes_global, by_bulk_copy, at_random, sized_shared,
+              which_architecture>(terms);
   constmem::launch<simulate>({1, 1}, tuned(given), nullptr, 1);
   constmem::launch<tiled>({1, 1}, tuned(table<float, 2>{}), nullptr);
   constmem::launch<with_vector>({1, 1}, tuned(constmem::record<model>{}), nullptr);
@@ -167,9 +180,8 @@ backend::lto_code code_of(const std::string& function) {
   return code;
 }
 
-backend::lto_source source_of(const std::string& function) {
-  return {{&backend::toolkit::in({}), {}, false, architecture, {0}},
-          [=] { return code_of(function); }};
+backend::lto_source source_of(const std::string& function, int target = architecture) {
+  return {{&backend::toolkit::in({}), {}, false, target, {0}}, [=] { return code_of(function); }};
 }
 
 TEST(lto_code, folds_baked_values_into_instructions) {
@@ -242,6 +254,21 @@ TEST(lto_code, takes_the_addresses_of_the_files_variables_from_a_list) {
   EXPECT_THAT(source_of("scaling").fold(mixed).image,
               testing::AllOf(HasSubstr("ld.const.f32"), HasSubstr("ld.global.nc.f32")));
   EXPECT_NO_THROW(source_of("scaling").build(mixed));
+}
+
+TEST(lto_code, is_refused_where_the_linker_would_fold_a_functions_static_that_can_change) {
+  if (CUDART_VERSION < 13'000) GTEST_SKIP() << "it needs CUDA 13";
+  const backend::link_job job = as_asked(place::baked, table{2.0F}, pointer);
+  EXPECT_THAT([&] { source_of("amplifying", 100).build(job); },
+              fails_with<constmem::build_error>("gain()::value"));
+  EXPECT_THAT([&] { source_of("weighing", 100).build(job); },
+              fails_with<constmem::build_error>("weights()::values"));
+  for (const char* function : {"looking_up", "counting", "scaling"})
+    EXPECT_NO_THROW(source_of(function, 100).build(job)) << function;
+
+  const backend::link_job moved = as_asked(place::parameter, known_extents(many_terms()), pointer);
+  EXPECT_THAT(source_of("polynomial", 100).fold(moved).image, Not(HasSubstr("cvta.param")))
+      << "looking for them must not spoil later links";
 }
 
 /// The PTX or the cubin of a `__global__` kernel that is given `c_options` and `c_terms`.

@@ -320,8 +320,12 @@ CONSTMEM_GLOBAL_ARRAY(unsigned, draws);
 __device__ __noinline__ int coefficient(int index) { return coefficients[index]; }
 
 __device__ void uses_variables(span<const int> values, int index) {
+#if __CUDA_ARCH__ < 1000
   static int calls;
   last_value[5] = ++calls;
+#else
+  ++last_value[5];
+#endif
   atomicAdd(&counter, coefficient(index) * values[0]);
   curandState state;
   curand_init(7, 3 + index, 100, &state);
@@ -360,7 +364,7 @@ __global__ void set_factor(int value) { factor() = value; }
 __device__ void times_factor(span<const int> values, int* out) { *out = factor() * values[0]; }
 
 TEST_F(specialising, a_functions_static_variable_is_shared_with_the_kernel_that_writes_it) {
-  if (gpu_generation() >= 10) GTEST_SKIP() << "the linker folds it for this GPU";
+  if (gpu_generation() >= 10) GTEST_SKIP() << "it is refused for this GPU";
   const device_array<int> out{1};
   set_factor<<<1, 1>>>(6);
   constmem::launch<times_factor>({1, 1}, known(table{7}), out.get());
