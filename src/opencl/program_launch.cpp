@@ -48,7 +48,14 @@ class variant_build final : public built_kernel {
     program_ = builder_->from_cache(device_, text_);
     return program_ != nullptr;
   }
-  void compile() override { program_ = builder_->build_and_store(device_, text_); }
+  void compile() override {
+    if (builder_->has_variables(device_)) {
+      throw build_error{
+          "the source has a program-scope or static variable that is not `constant`, which a "
+          "second build of it could not share, so its tables must be plain"};
+    }
+    program_ = builder_->build_and_store(device_, text_);
+  }
   void load() override {
     take_from(program_.get(), name_, device_);
     text_ = std::string{};
@@ -142,11 +149,6 @@ class opencl_launcher final : public launcher {
   }
 
   [[nodiscard]] std::unique_ptr<built_kernel> make(const candidate& fitted) const {
-    if (kernel_.program.has_variables) {
-      throw build_error{
-          "the source has a program-scope or static variable that is not `constant`, which a "
-          "second build of it could not share, so its tables must be plain"};
-    }
     auto made = std::make_unique<variant_build>(
         kernel_, queue_.device,
         kernel_.program.source.for_candidate(kernel_.name, site_.parameters, fitted, launch_));

@@ -99,7 +99,6 @@ program_state::program_state(cl_context context, std::string_view text, std::str
   std::istringstream names{
       query_text(clGetProgramInfo, program->get(), cl_program_info{CL_PROGRAM_KERNEL_NAMES})};
   for (std::string name; std::getline(names, name, ';');) kernels.try_emplace(name, *this, name);
-  has_variables = builder->has_variables(first_device());
 }
 
 type_summary program_state::type_named(const device_state& device, const std::string& type) const {

@@ -70,7 +70,6 @@ class program_state {
   memory_cache<built_kernel> variants;
   trial_queues trials;
   std::map<std::string, program_kernel, std::less<>> kernels;
-  bool has_variables = false;  ///< Each build of the source would get its own.
 
  private:
   memory_cache<owned<cl_program>> plain_;

@@ -107,10 +107,11 @@ std::string fact_statements(std::span<const parameter> parameters, const candida
   for (std::size_t index = 0; index < parameters.size(); ++index) {
     const parameter& each = parameters[index];
     const argument& given = launch.arguments[index];
-    for (const fact& known : wanted.facts_about(index, about::value)) {
-      if (!each.is_value) break;
-      text += fmt::format(" CONSTMEM_SET({}, {}, {}, {:#x}ul)", each.name, word_type(known),
-                          known.offset, known.bits);
+    if (each.is_value) {
+      for (const fact& known : wanted.facts_about(index, about::value)) {
+        text += fmt::format(" CONSTMEM_SET({}, {}, {}, {:#x}ul)", each.name, word_type(known),
+                            known.offset, known.bits);
+      }
     }
     if (!each.is_table || wanted.places[given.table] == place::baked) continue;
     for (const fact& known : wanted.facts_about(index, about::contents)) {
