@@ -69,13 +69,18 @@ TEST_F(program, tables_past_the_constant_size_go_to_global_memory) {
   const auto fixed = placed<place::constant>(part);
   const cl::Buffer out = buffer_of<int>({0});
   const std::uint64_t spills = opencl::usage(queue).spills;
-  retune();
-  for (int round = 0; round < 40; ++round)
-    opencl::launch(built.kernel("run"), {queue, 1}, either, either, either, out).wait();
-  EXPECT_THAT(read<int>(out), ElementsAre(120));
+  const auto has_timed_both =
+      testing::Contains(testing::Field(&placement::timings, testing::SizeIs(2)));
+  int rounds = 0;
+  // One slow timing on a busy host makes a risky place unaffordable, so the trials start again.
+  do {
+    retune();
+    for (const int end = rounds + 40; rounds < end; ++rounds)
+      opencl::launch(built.kernel("run"), {queue, 1}, either, either, either, out).wait();
+  } while (rounds < 20'000 && !testing::Value(placements(), has_timed_both));
+  EXPECT_THAT(read<int>(out), ElementsAre(3 * rounds));
   EXPECT_GT(opencl::usage(queue).spills, spills);
-  EXPECT_THAT(placements(),
-              testing::Contains(testing::Field(&placement::timings, testing::SizeIs(2))));
+  EXPECT_THAT(placements(), has_timed_both);
   EXPECT_THAT([&] { opencl::launch(built.kernel("run"), {queue, 1}, fixed, fixed, fixed, out); },
               fails_with<capacity_error>("constant memory"));
 }
