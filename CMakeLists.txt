@@ -1,8 +1,15 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(constmem
   VERSION 0.2.0
   DESCRIPTION "Read-only tables for CUDA and OpenCL kernels"
   LANGUAGES CXX)
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "constmem needs GCC 16, and ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}. "
+    "An nvcc that needs an older GCC can have its own, in CMAKE_CUDA_HOST_COMPILER.")
+endif()
+# There are no modules, and the search for them would preprocess each file twice.
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 include(GNUInstallDirs)
 
@@ -27,7 +34,8 @@ if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
   endif()
-  set(CMAKE_CXX_STANDARD 20)
+  set(CMAKE_CXX_STANDARD 23)
+  set(CMAKE_CUDA_STANDARD 20) # The newest that CUDA 12.4 has.
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
@@ -46,8 +54,6 @@ if(PROJECT_IS_TOP_LEVEL AND CONSTMEM_CUDA AND NOT CONSTMEM_SANITIZE
   endif()
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE} CACHE FILEPATH "")
   enable_language(CUDA)
-  # CMake 3.25 does not know that nvcc has C++20.
-  string(APPEND CMAKE_CUDA_FLAGS " -std=c++20")
 endif()
 
 if(SKBUILD)

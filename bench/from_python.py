@@ -71,7 +71,7 @@ assert value.get()[0] == 11
 LAUNCHES = 2000
 
 
-@triton.jit  # type: ignore[misc]
+@triton.jit  # type: ignore[untyped-decorator]
 def in_triton(taps: tl.tensor, a: tl.tensor, b: tl.tensor, y: tl.tensor, scale: tl.tensor) -> None:
     i = tl.arange(0, 256)
     tl.store(y + i, tl.load(a + i) * scale + tl.load(b + i) + tl.load(taps + i))
@@ -107,8 +107,8 @@ def driver_floor(kernel: Any, arrays: list[Any]) -> Callable[[], float]:
     values = [*(ctypes.c_void_p(each.data.ptr) for each in arrays), ctypes.c_float(2)]
     pointers = (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))
     function = ctypes.c_void_p(kernel.kernel.ptr)
-    return (
-        lambda: microseconds(lambda: (values, repeat(function, pointers, LAUNCHES)), 1) / LAUNCHES
+    return lambda: (
+        microseconds(lambda: (values, repeat(function, pointers, LAUNCHES)), 1) / LAUNCHES
     )
 
 

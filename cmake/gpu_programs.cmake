@@ -2,6 +2,10 @@
 # compiles them, and their tests report that they were skipped.
 option(CONSTMEM_HAS_GPU "Whether this machine can run CUDA programs" ON)
 add_custom_target(everything)
+# Optimising their host code would take a third of the time. nvcc's -O overrides -Xcompiler's.
+if(NOT CONSTMEM_HAS_GPU)
+  string(REPLACE "-O3" "-O0" CMAKE_CUDA_FLAGS_RELEASE "${CMAKE_CUDA_FLAGS_RELEASE}")
+endif()
 
 function(leave_to_everything)
   set_target_properties(${ARGN} PROPERTIES EXCLUDE_FROM_ALL ON)

@@ -13,7 +13,7 @@ function(add_extension name library)
   target_compile_options(${name} PRIVATE ${own_options})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${name} PRIVATE ${library} fmt::fmt-header-only)
-  set_target_properties(${name} PROPERTIES INSTALL_RPATH $ORIGIN/lib)
+  set_target_properties(${name} PROPERTIES INSTALL_RPATH $ORIGIN/lib UNITY_BUILD ON)
   install(TARGETS ${name} DESTINATION .)
 endfunction()
 

@@ -35,7 +35,6 @@ need() {
 
 need_library_packages() {
   need g++ ninja-build libfmt-dev libxxhash-dev ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd
-  command -v cmake >/dev/null || need cmake
 }
 
 need_example_packages() { need_library_packages && need libcli11-dev libstb-dev; }
@@ -58,7 +57,7 @@ need_python() {
       >"$("$python" -c 'import site; print(site.getsitepackages()[0])')/outer.pth"
   fi
   "$python" -m pip install --quiet --disable-pip-version-check numpy cuda-pathfinder \
-    'nanobind>=3.1,<4' 'scikit-build-core>=0.11' "$@"
+    'nanobind>=3.1,<4' 'scikit-build-core>=1.2' "$@"
 }
 
 need_gpu_python() {

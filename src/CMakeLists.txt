@@ -14,15 +14,14 @@ function(constmem_add_objects part)
   set_target_properties(constmem_${part}_objects PROPERTIES
     POSITION_INDEPENDENT_CODE ON
     CXX_VISIBILITY_PRESET hidden
-    VISIBILITY_INLINES_HIDDEN ON)
-  target_compile_features(constmem_${part}_objects PUBLIC cxx_std_20)
+    VISIBILITY_INLINES_HIDDEN ON
+    UNITY_BUILD ON # The standard library's templates take most of each file's compile time.
+    UNITY_BUILD_BATCH_SIZE 16)
+  target_compile_features(constmem_${part}_objects PRIVATE cxx_std_23)
   target_include_directories(constmem_${part}_objects
     PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(constmem_${part}_objects PUBLIC ${fmt} Threads::Threads ${CMAKE_DL_LIBS})
   target_compile_options(constmem_${part}_objects PRIVATE -fno-semantic-interposition -fno-plt)
-  # These take half of most files' compile time.
-  target_precompile_headers(constmem_${part}_objects PRIVATE
-    <algorithm> <filesystem> <functional> <map> <memory> <mutex> <optional> <span> <unordered_map> <vector> <fmt/format.h>)
 endfunction()
 
 # Always shared, and never unloaded: the state must exist once, whatever plugins come and go.
@@ -66,6 +65,8 @@ constmem_add_objects(residency
   residency/readers.cpp residency/reservation.cpp residency/residency.cpp residency/staging.cpp
   residency/symbol.cpp residency/timeline.cpp)
 set_target_properties(constmem_residency_objects PROPERTIES EXCLUDE_FROM_ALL ON)
+# The tests' mutants replace these.
+set_source_files_properties(residency/planner.cpp residency/residency.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(CONSTMEM_CUDA)
   include(cuda/back_end.cmake)

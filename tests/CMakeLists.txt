@@ -7,7 +7,7 @@ target_link_libraries(test_main PUBLIC GTest::gmock Threads::Threads)
 
 # Tests spend their time in the library and the compiler, not in their own code.
 if(NOT CONSTMEM_SANITIZE)
-  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O1> $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-O0>)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O1>)
 endif()
 
 # Exit status 77 is how a program says that it has no device to run on.
@@ -26,11 +26,6 @@ function(add_test_program name label)
   add_check(${name} ${label} ${name})
 endfunction()
 
-# It saves each file of tests a few seconds. nvcc cannot use it.
-function(precompile_gmock target)
-  target_precompile_headers(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:<gmock/gmock.h$<ANGLE-R>>)
-endfunction()
-
 add_library(promises OBJECT promises/promises.cpp)
 target_link_libraries(promises PUBLIC test_main constmem::core)
 
@@ -41,7 +36,7 @@ if(CONSTMEM_HOST_TESTS)
     SOURCES core/disk_cache.cpp core/launch_layout.cpp core/placement.cpp core/range_allocator.cpp
             core/record.cpp core/table.cpp core/tuning.cpp ${PROJECT_SOURCE_DIR}/src/opencl/constant_budget.cpp
     LIBRARIES constmem_core_objects constmem_residency_objects rapidcheck)
-  precompile_gmock(core_tests)
+  set_target_properties(core_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 4)
   add_subdirectory(simulation)
 endif()
 if(CONSTMEM_OPENCL)

@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(tutorial CXX CUDA)
 set(CMAKE_CUDA_STANDARD 17)
 find_package(constmem 0.2 REQUIRED COMPONENTS cuda)

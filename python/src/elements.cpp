@@ -59,7 +59,7 @@ parameter::parameter(const detail::parameter& described, std::string called,
       label{std::move(called)},
       number{number_of(takes_array() ? element : type, name)} {
   const std::string bare = name.substr(0, name.find_first_of(" *"));
-  if (std::ranges::count(structs, bare) > 0) struct_name = bare;
+  if (std::ranges::contains(structs, bare)) struct_name = bare;
 }
 
 unsigned parameter::lanes_of(const element_type& given, long long row) const {
@@ -71,7 +71,7 @@ unsigned parameter::lanes_of(const element_type& given, long long row) const {
   if (element.kind == type_kind::pointer) return given.kind == 'i' && lanes == 1 ? 1 : 0;
   if (element.kind != type_kind::other) {
     // C has `bool` and bytes as each other, and leaves the sign of `char` open.
-    const bool is_signed = name.find("signed char") != std::string::npos;
+    const bool is_signed = name.contains("signed char");
     const bool is_byte = given.kind == 'b' || given.kind == 'u';
     return element.bytes == 1 && is_byte &&
                    (element.kind != type_kind::signed_integer || !is_signed)

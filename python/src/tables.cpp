@@ -11,7 +11,7 @@ namespace {
 std::optional<char> kind_of(std::string_view format) {
   if (format == "Zf" || format == "Zd") return 'c';
   const auto is_in = [&](std::string_view letters) {
-    return format.size() == 1 && letters.find(format) != std::string_view::npos;
+    return format.size() == 1 && letters.contains(format);
   };
   if (is_in("fde")) return 'f';
   if (is_in("bhilq")) return 'i';

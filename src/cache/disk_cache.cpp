@@ -26,7 +26,7 @@ constexpr std::size_t block_bytes = 4096;
 struct file_closer {
   void operator()(std::FILE* stream) const { static_cast<void>(std::fclose(stream)); }
 };
-using file = std::unique_ptr<std::FILE, file_closer>;
+using open_file = std::unique_ptr<std::FILE, file_closer>;
 
 std::string header(const digest& key, std::string_view value) {
   return std::string{format_line} + key.with(value).hex();
@@ -60,7 +60,7 @@ disk_cache& disk_cache::shared() {
 
 std::optional<std::string> disk_cache::load(const digest& key) const {
   if (directory_.empty() || cap_bytes_ == 0) return std::nullopt;
-  const file input{std::fopen(path_of(key).c_str(), "rbe")};
+  const open_file input{std::fopen(path_of(key).c_str(), "rbe")};
   struct stat status{};
   if (!input || fstat(fileno(input.get()), &status) != 0) return std::nullopt;
   // Entries are code that will run, so one that another user could have written is not used.

@@ -50,7 +50,7 @@ class include_walk {
   /// False if some file's name cannot be known.
   bool add(std::string_view as_saved, const std::vector<fs::path>& own_directories) {
     key = key.with(as_saved);
-    if (as_saved.find("?\?=") != npos || as_saved.find("?\?/") != npos) return false;  // Trigraphs.
+    if (as_saved.contains("?\?=") || as_saved.contains("?\?/")) return false;  // Trigraphs.
     const std::string joined = joined_lines(as_saved);
     const std::string_view source = joined;
     for (const std::string_view mark : {"#", "%:", "__has_"}) {
@@ -114,7 +114,7 @@ std::string read_file(const fs::path& path) {
 
 std::string plain_source(std::string_view source) {
   if (source.starts_with("\xEF\xBB\xBF")) source.remove_prefix(3);
-  if (source.find('\0') != npos) {
+  if (source.contains('\0')) {
     throw error{"the source holds zero bytes, as UTF-16 does; save it as UTF-8"};
   }
   std::string plain{source};

@@ -10,7 +10,7 @@ namespace constmem::detail::opencl {
 namespace {
 
 // OpenCL has no function for this. These are the statuses that the library's calls can return.
-const char* name_of(cl_int status) {
+const char* status_name(cl_int status) {
 #define CONSTMEM_STATUS(name) \
   case name:                  \
     return #name;
@@ -52,7 +52,7 @@ void release(cl_int (*function)(Handle), Handle handle) noexcept {
 }  // namespace
 
 void raise(cl_int status, std::string_view doing) {
-  throw error{fmt::format("{} failed: {} ({})", doing, name_of(status), status), status};
+  throw error{fmt::format("{} failed: {} ({})", doing, status_name(status), status), status};
 }
 
 void releaser::operator()(cl_command_queue queue) const noexcept {

@@ -27,7 +27,7 @@ graph_property graph_holds::add(std::uint64_t capture, std::span<device_copy* co
   const recent_capture& recent = recent_[capture % recent_.size()];
   const graph_property known = recent.id == capture ? recent.share.lock() : nullptr;
   const auto own = known ? std::static_pointer_cast<share>(known) : std::make_shared<share>(*this);
-  if (other && std::ranges::count(own->others, other) == 0) own->others.push_back(std::move(other));
+  if (other && !std::ranges::contains(own->others, other)) own->others.push_back(std::move(other));
   own->copies.front().insert(own->copies.front().end(), copies.begin(), copies.end());
   for (device_copy* each : copies) ++each->holds;
   return known ? nullptr : own;

@@ -5,13 +5,13 @@
 namespace constmem::detail {
 namespace {
 
-std::atomic<const trace_range::profiler*> installed{nullptr};
+std::atomic<const trace_range::profiler*> installed_hooks{nullptr};
 
 }  // namespace
 
-void trace_range::install(const profiler& hooks) noexcept { installed = &hooks; }
+void trace_range::install(const profiler& hooks) noexcept { installed_hooks = &hooks; }
 
-trace_range::trace_range(const char* name) noexcept : hooks_{installed.load()} {
+trace_range::trace_range(const char* name) noexcept : hooks_{installed_hooks.load()} {
   if (hooks_ != nullptr) hooks_->begin(name);
 }
 

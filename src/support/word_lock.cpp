@@ -6,7 +6,7 @@ namespace constmem::detail {
 namespace {
 
 constexpr int unlocked = 0;
-constexpr int locked = 1;
+constexpr int locked_alone = 1;
 constexpr int locked_with_sleepers = 2;
 constexpr int spins = 16384;
 
@@ -15,7 +15,8 @@ constexpr int spins = 16384;
 bool word_lock::try_lock() noexcept {
   const std::atomic_ref state{state_};
   int seen = state.load(std::memory_order_relaxed);
-  return seen == unlocked && state.compare_exchange_strong(seen, locked, std::memory_order_acquire);
+  return seen == unlocked &&
+         state.compare_exchange_strong(seen, locked_alone, std::memory_order_acquire);
 }
 
 void word_lock::lock() noexcept {

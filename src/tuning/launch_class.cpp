@@ -247,7 +247,7 @@ std::optional<launch_class::step> launch_class::advance_builds(const rules& give
 bool launch_class::propose(const rules& given, const described_launch& launch) {
   const auto add_one_of = [&](std::vector<candidate> proposals) {
     for (candidate& each : proposals) {
-      if (std::ranges::count(options_, each, &option::what) > 0) continue;
+      if (std::ranges::contains(options_, each, &option::what)) continue;
       std::string source = each.source(launch);
       options_.push_back({std::move(each), std::move(source)});
       return true;
@@ -269,7 +269,7 @@ launch_class::step launch_class::choose(launcher& back_end, std::span<const std:
   if (!refused.empty() || !is_ready(leader)) {
     const auto may_run = [&](std::size_t index) {
       return is_ready(index) && options_[index].failure.empty() &&
-             std::ranges::count(refused, index) == 0;
+             !std::ranges::contains(refused, index);
     };
     if (may_run(leader)) return {action::run, leader};
     for (std::size_t index = 0; index < options_.size() && !options_[index].what.is_proposed;

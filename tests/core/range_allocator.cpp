@@ -1,10 +1,11 @@
 #include "residency/ranges/range_allocator.hpp"
 
 #include <gtest/gtest.h>
-#include <rapidcheck.h>
 
 #include <algorithm>
 #include <vector>
+
+#include "support/properties.hpp"
 
 namespace constmem::detail {
 namespace {

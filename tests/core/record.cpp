@@ -1,7 +1,5 @@
 #include <constmem/table.hpp>
 
-#include <rapidcheck.h>
-
 #include <array>
 #include <chrono>
 #include <complex>
@@ -13,6 +11,7 @@
 #include <vector>
 
 #include "support/errors.hpp"
+#include "support/properties.hpp"
 
 namespace constmem {
 namespace {

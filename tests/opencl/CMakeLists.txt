@@ -3,7 +3,7 @@ find_package(fmt REQUIRED)
 
 add_executable(opencl_tests back_end.cpp launch.cpp program.cpp record.cpp)
 target_link_libraries(opencl_tests PRIVATE promises constmem::opencl Boost::headers fmt::fmt)
-precompile_gmock(opencl_tests)
+set_target_properties(opencl_tests PROPERTIES UNITY_BUILD ON)
 
 add_check(opencl_on_pocl opencl opencl_tests)
 set_tests_properties(opencl_on_pocl PROPERTIES

@@ -156,7 +156,7 @@ class hook_writer {
   std::string table_body(std::size_t index, const table_values& table, place where) {
     if (where == place::baked) return add_constant(index, table.alignment, baked_words(table));
     const std::span<const fact> contents = wanted_.facts_about(index, about::contents);
-    if (std::ranges::find(copied_, index) != copied_.end()) {
+    if (std::ranges::contains(copied_, index)) {
       return fmt::format("memcpy(copy, (const constmem_unit*){}, {}); {}return copy;",
                          name_of(where), round_up(table.bytes, unit_bytes), stores(contents));
     }

@@ -19,8 +19,6 @@
 namespace constmem::detail::cuda {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
-
 constexpr std::string_view plain_prelude = R"(#include <constmem/cuda/device/signature.cuh>
 #define CONSTMEM_CONSTANT __constant__
 #if __cplusplus >= 201703L
@@ -90,13 +88,13 @@ void read_directives(std::string_view header, jit_function_code& function) {
   std::istringstream lines{std::string{header.substr(header.rfind(')') + 1)}};
   for (std::string line; std::getline(lines, line);) {
     if (line.starts_with('.'))
-      (line.find("cluster") == npos ? function.bounds : function.clusters) += line + '\n';
+      (line.contains("cluster") ? function.clusters : function.bounds) += line + '\n';
   }
 }
 
 // NVRTC will not give the mangled name of one.
 bool names_a_device_function(const build_error& failure) {
-  return std::string_view{failure.what()}.find("Name expression cannot form") != npos;
+  return std::string_view{failure.what()}.contains("Name expression cannot form");
 }
 
 // Passing a tensor map on by value copies it to where the hardware cannot read it. It may lie deep
@@ -178,7 +176,7 @@ jit_function_code jit_source::compile_plain(const std::string& name, int archite
       read_directives(kernel->header, function);
       function.shares_functions = shares_function_addresses(code, kernel->name);
     }
-    function.uses_tensor_maps = result.ptx.find(".tensor") != npos;
+    function.uses_tensor_maps = result.ptx.contains(".tensor");
     if (function.shares_state()) function.ptx = result.ptx;
     return function;
   });
@@ -248,8 +246,7 @@ compiled jit_source::compile_quickly(nvrtc_job job) const {
   constexpr std::string_view span_header = "cuda/std/span";
   const std::size_t first = text_.find("#include");
   const auto mentions_checks = [](const std::string& flag) {
-    return flag.find("CCCL") != npos || flag.find("CHECKED") != npos ||
-           flag.find("include") != npos;
+    return flag.contains("CCCL") || flag.contains("CHECKED") || flag.contains("include");
   };
   const bool needs_only_span = first != npos && first == text_.rfind("#include") &&
                                text_.find(span_header, first) < text_.find('\n', first) &&

@@ -17,8 +17,6 @@
 namespace constmem::detail::cuda {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
-
 const ptx_module::function& entry_of(const ptx_module& code, const std::string& name) {
   if (const ptx_module::function* found = code.entry(name)) return *found;
   throw build_error{"the LTO code lacks " + name};
@@ -49,7 +47,7 @@ void align_shared_arrays(std::string_view ptx, text_edits& edits) {
         ptx.substr(at + declared.size(), ptx.find(';', at) - at - declared.size());
     const std::string_view alignment = line.substr(0, line.find(' '));
     const std::size_t size = line.rfind('[');
-    if (alignment.size() == 1 && size != npos && line.find(".b8") != npos &&
+    if (alignment.size() == 1 && size != npos && line.contains(".b8") &&
         std::strtoul(&line[size + 1], nullptr, 10) % unit_bytes == 0) {
       edits.replace(alignment, std::to_string(unit_bytes));
     }
@@ -70,7 +68,7 @@ void check_place(const ptx_module& code, const ptx_module::function& entry, std:
   if (where == place::parameter) {
     return check_use(table_use::of(entry, {parameter_block_of(entry).first}, "param"), argument);
   }
-  if (code.text.find("_smem_size") != npos) {
+  if (code.text.contains("_smem_size")) {
     throw build_error{"the kernel reads the size of its shared memory, so no table can lie there"};
   }
   check_use(table_use::of(entry, {"constmem_shared", "constmem_aligned_shared"}, "shared"),
@@ -192,8 +190,8 @@ machine_code lto_source::fold(const link_job& job) {
   }
   std::string directives = code().directives;
   const std::string all_directives = directives + std::string{entry.header};
-  if (job.block_threads > 0 && all_directives.find("ntid") == npos &&
-      all_directives.find(".maxnreg") == npos) {
+  if (job.block_threads > 0 && !all_directives.contains("ntid") &&
+      !all_directives.contains(".maxnreg")) {
     directives += fmt::format(".maxntid {}\n", job.block_threads);
   }
   edits.insert_after(entry.header, directives);

@@ -11,7 +11,6 @@
 namespace constmem::detail::cuda {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
 constexpr std::string_view prefix = "__nv_static_";
 constexpr std::size_t path_hash_length = 9;
 
@@ -39,7 +38,7 @@ struct private_scope {
 
 std::optional<private_scope> first_private_scope(std::string_view name) {
   const std::size_t at = std::min(name.find("_INTERNAL_"), name.find("_GLOBAL__N__"));
-  if (at == npos || at < 2) return std::nullopt;
+  if (at == std::string_view::npos || at < 2) return std::nullopt;
   const std::string_view kind = name[at + 1] == 'I' ? "_INTERNAL" : "_GLOBAL__N_";
   // The name before it may end in a digit, but an id is never shorter than this.
   constexpr std::size_t shortest = 24;
@@ -78,7 +77,7 @@ std::string lasting_name(std::string_view mangled) {
 std::string users_name(std::string_view mangled) {
   std::string name = demangle(std::string{without_prefix(mangled).second});
   for (const std::string_view added : {"_INTERNAL_", "(anonymous namespace)"}) {
-    if (const std::size_t at = name.find(added); at != npos)
+    if (const std::size_t at = name.find(added); at != std::string_view::npos)
       name.erase(at, name.find("::", at) + 2 - at);
   }
   return name;

@@ -13,7 +13,7 @@ std::string trimmed(std::string_view text, std::string_view unwanted) {
 }
 
 bool is_one_of(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::ranges::count(names, name) > 0;
+  return std::ranges::contains(names, name);
 }
 
 }  // namespace
@@ -44,7 +44,7 @@ std::vector<nvrtc_flags::macro> nvrtc_flags::macros() const {
   std::vector<macro> all;
   for (std::string each : values_of({"D", "define-macro"})) {
     std::string name = each.substr(0, each.find_first_of("=( "));
-    if (std::ranges::find(removed, name) != removed.end()) continue;
+    if (std::ranges::contains(removed, name)) continue;
     const std::size_t equals = each.find('=');
     if (equals == std::string::npos) {
       each += " 1";

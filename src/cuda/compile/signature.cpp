@@ -14,7 +14,6 @@
 namespace constmem::detail::cuda {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
 constexpr std::size_t numbers_in_a_parameter = 15;
 
 /// The arguments of the first template in `text`.
@@ -64,8 +63,8 @@ std::string check_table(const parameter& wanted, argument_type& given) {
     return fmt::format("a table's rank is not the one that the kernel reads: it is {}",
                        given.table.rank);
   }
-  const bool is_row_major = kind != view_kind::mdspan || wanted.view.rank == 1 ||
-                            wanted.name.find("layout_right") != npos;
+  const bool is_row_major =
+      kind != view_kind::mdspan || wanted.view.rank == 1 || wanted.name.contains("layout_right");
   return is_row_major ? "" : "a table is received in row-major order";
 }
 

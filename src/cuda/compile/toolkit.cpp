@@ -147,7 +147,7 @@ compiled toolkit::compile(const nvrtc_job& job) const {
 
   compiled result;
   result.ptx = up_to_zero(fetch(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX));
-  result.code = std::ranges::count(job.options, "-dlto") > 0
+  result.code = std::ranges::contains(job.options, "-dlto")
                     ? fetch(program, api.nvrtcGetLTOIRSize, api.nvrtcGetLTOIR)
                     : fetch(program, api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN);
   if (result.code.empty()) result.code = result.ptx;
@@ -182,7 +182,7 @@ std::string toolkit::link(std::span<const link_input> inputs,
     expect(api.nvJitLinkAddData(handle, types.at(type), bytes.data(), bytes.size(), "kernel"));
   }
   expect(api.nvJitLinkComplete(handle));
-  return std::ranges::count(options, "-ptx") > 0
+  return std::ranges::contains(options, "-ptx")
              ? up_to_zero(fetch(handle, api.nvJitLinkGetLinkedPtxSize, api.nvJitLinkGetLinkedPtx))
              : fetch(handle, api.nvJitLinkGetLinkedCubinSize, api.nvJitLinkGetLinkedCubin);
 }
@@ -192,7 +192,7 @@ std::string toolkit::assemble(const std::string& ptx, int architecture,
   const target wanted = target_for(architecture);
   if (wanted.stops_at_ptx) return ptx;
   // Without this, the assembler would fuse what the compiler was told to keep apart.
-  if (std::ranges::count(options, "-fma=0") > 0) options.emplace_back("-Xptxas=--fmad=false");
+  if (std::ranges::contains(options, "-fma=0")) options.emplace_back("-Xptxas=--fmad=false");
   options.push_back("-arch=" + wanted.for_linker());
   return link({{{link_input::ptx, ptx}}}, std::move(options));
 }

@@ -15,7 +15,7 @@ namespace {
 constexpr trace_range::profiler nvtx{[](const char* name) { nvtxRangePushA(name); },
                                      [] { nvtxRangePop(); }};
 
-[[noreturn]] void raise(const driver_api& api, CUresult status, std::string_view doing) {
+[[noreturn]] void raise_with(const driver_api& api, CUresult status, std::string_view doing) {
   const char* name = "unknown error";
   const char* meaning = "";
   if (api.cuGetErrorName(status, &name) != CUDA_SUCCESS ||
@@ -35,7 +35,7 @@ driver_api load() {
   library.find(api.elapsed_time, "cuEventElapsedTime");
   library.find(api.capture_info, "cuStreamGetCaptureInfo_v2");
   if (const CUresult status = api.cuInit(0); status != CUDA_SUCCESS) {
-    raise(api, status, "starting the CUDA driver");
+    raise_with(api, status, "starting the CUDA driver");
   }
   watch_for_fork();
   trace_range::install(nvtx);
@@ -49,6 +49,6 @@ const driver_api& driver() {
   return api.get(load);
 }
 
-void raise(CUresult status, std::string_view doing) { raise(driver(), status, doing); }
+void raise(CUresult status, std::string_view doing) { raise_with(driver(), status, doing); }
 
 }  // namespace constmem::detail::cuda

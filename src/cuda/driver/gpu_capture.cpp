@@ -9,14 +9,14 @@
 namespace constmem::detail::cuda {
 namespace {
 
-constexpr std::string_view doing = "arranging a captured launch";
+constexpr std::string_view arranging = "arranging a captured launch";
 
 // Past this many nodes, others should get their turn at a symbol.
 constexpr int most_nodes_between = 64;
 
 CUgraphNodeType type_of(CUgraphNode node) {
   CUgraphNodeType type{};
-  check(driver().cuGraphNodeGetType(node, &type), doing);
+  check(driver().cuGraphNodeGetType(node, &type), arranging);
   return type;
 }
 
@@ -24,7 +24,7 @@ CUgraphNodeType type_of(CUgraphNode node) {
 CUgraphNode sole_dependency(CUgraphNode node) {
   std::size_t count = 0;
   CUgraphNode found = nullptr;
-  check(driver().cuGraphNodeGetDependencies_v2(node, nullptr, nullptr, &count), doing);
+  check(driver().cuGraphNodeGetDependencies_v2(node, nullptr, nullptr, &count), arranging);
   const bool is_plain = count == 1 && driver().cuGraphNodeGetDependencies_v2(
                                           node, &found, nullptr, &count) == CUDA_SUCCESS;
   return is_plain ? found : nullptr;
@@ -32,7 +32,7 @@ CUgraphNode sole_dependency(CUgraphNode node) {
 
 std::size_t count_dependents(CUgraphNode node) {
   std::size_t count = 0;
-  check(driver().cuGraphNodeGetDependentNodes_v2(node, nullptr, nullptr, &count), doing);
+  check(driver().cuGraphNodeGetDependentNodes_v2(node, nullptr, nullptr, &count), arranging);
   return count;
 }
 
@@ -51,7 +51,8 @@ bool is_plain_work(CUgraphNode node, CUfunction lock_kernel) {
 CUgraph gpu::captured_graph(void* stream) const {
   CUstreamCaptureStatus status{};
   CUgraph graph = nullptr;
-  check(driver().capture_info(resolve(stream), &status, nullptr, &graph, nullptr, nullptr), doing);
+  check(driver().capture_info(resolve(stream), &status, nullptr, &graph, nullptr, nullptr),
+        arranging);
   return graph;
 }
 
@@ -59,7 +60,8 @@ void* gpu::last_captured(void* stream) {
   CUstreamCaptureStatus status{};
   const CUgraphNode* last = nullptr;
   std::size_t count = 0;
-  check(driver().capture_info(resolve(stream), &status, nullptr, nullptr, &last, &count), doing);
+  check(driver().capture_info(resolve(stream), &status, nullptr, nullptr, &last, &count),
+        arranging);
   return count == 1 ? *last : nullptr;
 }
 
@@ -73,9 +75,9 @@ bool gpu::capture_takes_events(void* stream) {
     return true;
   }
   std::size_t count = 0;
-  check(driver().cuGraphGetNodes(graph, nullptr, &count), doing);
+  check(driver().cuGraphGetNodes(graph, nullptr, &count), arranging);
   std::vector<CUgraphNode> nodes(count);
-  if (count > 0) check(driver().cuGraphGetNodes(graph, nodes.data(), &count), doing);
+  if (count > 0) check(driver().cuGraphGetNodes(graph, nodes.data(), &count), arranging);
   return std::ranges::any_of(nodes, [](CUgraphNode each) {
     const CUgraphNodeType type = type_of(each);
     return type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || type == CU_GRAPH_NODE_TYPE_MEM_FREE ||
@@ -101,15 +103,15 @@ bool gpu::capture_before(void* stream, const captured_steps& steps,
 
   CUgraph graph = captured_graph(stream);
   const auto add = [&](CUgraphNode from, CUgraphNode to) {
-    check(driver().cuGraphAddDependencies_v2(graph, &from, &to, nullptr, 1), doing);
+    check(driver().cuGraphAddDependencies_v2(graph, &from, &to, nullptr, 1), arranging);
   };
   const auto remove = [&](CUgraphNode from, CUgraphNode to) {
-    check(driver().cuGraphRemoveDependencies_v2(graph, &from, &to, nullptr, 1), doing);
+    check(driver().cuGraphRemoveDependencies_v2(graph, &from, &to, nullptr, 1), arranging);
   };
   const auto go_on_from = [&](CUgraphNode from) {
     check(driver().cuStreamUpdateCaptureDependencies_v2(resolve(stream), &from, nullptr, 1,
                                                         CU_STREAM_SET_CAPTURE_DEPENDENCIES),
-          doing);
+          arranging);
   };
   remove(before, first);
   if (after == nullptr) {

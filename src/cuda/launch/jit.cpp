@@ -48,8 +48,6 @@ class jit_program {
   std::map<context*, program_variables> variables_;
 };
 
-namespace {
-
 class jit_kernel final : public kernel {
  public:
   jit_kernel(context& on, jit_program& program, jit_call call, const described_launch& first)
@@ -189,8 +187,6 @@ class jit_kernel final : public kernel {
   std::vector<argument_type> received_;
   std::vector<named_symbol> symbols_;
 };
-
-}  // namespace
 
 class jit_function {
  public:

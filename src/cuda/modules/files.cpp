@@ -99,7 +99,7 @@ bool visit_files(const void* preferred, const std::function<bool(const source_fi
         dlclose};
     locked.lock();
     const bool is_loaded =
-        std::ranges::count(registered().files, each.serial, &registered_file::serial) > 0;
+        std::ranges::contains(registered().files, each.serial, &registered_file::serial);
     locked.unlock();
     return is_loaded && visit(*each.file);
   });

@@ -152,7 +152,7 @@ global_registration::global_registration(const char* name, const void* symbol) n
     : symbol_{symbol} {
   // In an unnamed namespace, the same name is another variable in each file.
   std::string key = name;
-  if (key.find("_GLOBAL__N") != std::string::npos) key += fmt::format("@{}", symbol);
+  if (key.contains("_GLOBAL__N")) key += fmt::format("@{}", symbol);
   std::unique_lock locked{globals().lock};
   global& variable = globals().by_name[key];
   variable.copies.emplace(++globals().last_serial, symbol);

@@ -9,8 +9,8 @@ using instruction = ptx_module::instruction;
 
 name_set differing_between_threads(const ptx_module::function& code) {
   return spread(code, {"%tid", "%laneid"}, [](const instruction& each, const name_set& differing) {
-    const bool reads_own = each.is("ld") && (each.space() == "local" ||
-                                             each.text.find("retval") != std::string_view::npos);
+    const bool reads_own =
+        each.is("ld") && (each.space() == "local" || each.text.contains("retval"));
     return reads_own || each.is("atom") || each.is("shfl") || each.is("tex") ||
            mentions(each.inputs, differing) || mentions(each.addresses, differing);
   });

@@ -15,7 +15,6 @@
 namespace constmem::detail::cuda {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
 using instruction = ptx_module::instruction;
 using known_by_name = std::map<std::string, known_bytes, std::less<>>;
 

@@ -7,7 +7,6 @@
 namespace constmem::detail::cuda {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
 constexpr std::string_view blanks = " \t\r\n";
 
 bool is_name_character(char each) {
@@ -96,7 +95,7 @@ bool ptx_module::instruction::is_arithmetic() const {
 
 std::string_view ptx_module::instruction::space() const {
   for (const std::string_view each : {".global", ".const", ".param", ".shared", ".local"}) {
-    if (opcode.find(each) != npos) return each.substr(1);
+    if (opcode.contains(each)) return each.substr(1);
   }
   return {};
 }
@@ -128,14 +127,13 @@ ptx_module::ptx_module(std::string_view ptx) : text{ptx} {
     } else if (const std::size_t end = rest.find_first_of("{=;");
                depth == 0 && end != npos && rest[end] == '{') {
       const std::string_view header = take(end);
-      const bool is_entry = header.find(".entry") != npos;
+      const bool is_entry = header.contains(".entry");
       functions.push_back({header, function_name(header, is_entry), is_entry, {}});
     } else {
       const std::string_view statement = take_statement();
       const std::string_view head = statement.substr(0, statement.find_first_of("[=;"));
-      const bool is_constant = head.find(".const ") != npos;
-      const bool is_data =
-          (is_constant || head.find(".global ") != npos) && head.find(".func") == npos;
+      const bool is_constant = head.contains(".const ");
+      const bool is_data = (is_constant || head.contains(".global ")) && !head.contains(".func");
       if (is_data)
         variables.push_back(
             {statement, names_in(head).back(), is_constant, names_in(after(statement, "="))});

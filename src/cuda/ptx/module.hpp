@@ -8,6 +8,8 @@
 
 namespace constmem::detail::cuda {
 
+inline constexpr std::size_t npos = std::string_view::npos;
+
 /// All its views point into the text that it was made from.
 struct ptx_module {
   using names = std::vector<std::string_view>;
@@ -19,7 +21,7 @@ struct ptx_module {
     bool is_constant;
     names initial;  ///< The names in its initialiser.
 
-    [[nodiscard]] bool has_initialiser() const { return text.find('=') != std::string_view::npos; }
+    [[nodiscard]] bool has_initialiser() const { return text.find('=') != npos; }
   };
 
   struct instruction {

@@ -14,11 +14,10 @@
 namespace constmem::detail::cuda {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
 using instruction = ptx_module::instruction;
 
 bool is_arena(std::string_view name) {
-  return name == "constmem_linked_arena" || name.find("8constmem6detail5arena") != npos;
+  return name == "constmem_linked_arena" || name.contains("8constmem6detail5arena");
 }
 
 name_set used_names(const ptx_module& code) {
@@ -47,7 +46,7 @@ struct constants {
         const auto reads = [&](const name_set& from) {
           return mentions(each.inputs, from) || mentions(each.addresses, from);
         };
-        if (each.opcode.find(".const") != npos) visit(each, reads(to_staying), reads(to_moving));
+        if (each.opcode.contains(".const")) visit(each, reads(to_staying), reads(to_moving));
       }
     }
   }
@@ -87,7 +86,7 @@ std::string as_global(const instruction& each) {
 }  // namespace
 
 bool is_generated(std::string_view name) {
-  const auto has = [&](std::string_view part) { return name.find(part) != npos; };
+  const auto has = [&](std::string_view part) { return name.contains(part); };
   return is_arena(name) || has("constmem_baked_") || has("$") || has("__cudart_") ||
          has("__unnamed_") || has("__const_") || has("5__cpo") || has("_ZTV") ||
          has("8constmem6detail");
@@ -113,7 +112,7 @@ bool is_lookup_table(const ptx_module& code, std::string_view name) {
   const auto only_reads = [&](const ptx_module::function& each) {
     return table_use::of(each, {name}, "global").other_use.empty();
   };
-  return found->is_constant || (found->has_initialiser() && found->text.find('[') != npos &&
+  return found->is_constant || (found->has_initialiser() && found->text.contains('[') &&
                                 std::ranges::all_of(code.functions, only_reads));
 }
 

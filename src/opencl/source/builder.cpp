@@ -153,8 +153,8 @@ bool builder::has_variables(const device_state& device) const {
       std::regex_replace(options_, std::regex{R"(-cl-std=CL[23]\.\d)"}, "-cl-std=CL1.2");
   if (older == options_) return false;
   const std::string log = builder{context(), source_, older}.errors_of(device, source_);
-  return log.find("must reside in constant address space") != std::string::npos ||
-         log.find("cannot be declared static") != std::string::npos;
+  return log.contains("must reside in constant address space") ||
+         log.contains("cannot be declared static");
 }
 
 }  // namespace constmem::detail::opencl

@@ -25,7 +25,7 @@ std::string identifier(std::string name) {
   constexpr std::array reserved{"kernel",     "global",   "local",     "constant",
                                 "generic",    "half",     "read_only", "write_only",
                                 "read_write", "restrict", "pipe",      "uniform"};
-  const bool taken = std::ranges::find(reserved, name) != reserved.end() || builtin_type(name);
+  const bool taken = std::ranges::contains(reserved, name) || builtin_type(name);
   return taken ? name + '_' : name;
 }
 

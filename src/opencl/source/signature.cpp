@@ -95,7 +95,7 @@ type_summary probed_type(std::string_view log) {
   const auto has = [&](std::string_view fact) {
     const std::size_t at = log.find(fmt::format("constmem_{}_", fact));
     return at != std::string_view::npos &&
-           log.substr(at, log.find('\n', at) - at).find("negative") != std::string_view::npos;
+           log.substr(at, log.find('\n', at) - at).contains("negative");
   };
   type_summary found{has("floating") ? floating : other, 0, 1};
   for (const scalar& each : scalars) {

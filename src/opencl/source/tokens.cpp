@@ -16,7 +16,7 @@ std::size_t ignored_length(std::string_view rest) {
   if (rest.starts_with("\\\r\n")) return 3;
   if (rest.starts_with("//")) return std::min(rest.find_first_of("\r\n"), rest.size());
   if (rest.starts_with("/*")) return std::min(rest.find("*/", 2), rest.size() - 2) + 2;
-  return std::string_view{" \t\f\v"}.find(rest.front()) == std::string_view::npos ? 0 : 1;
+  return std::string_view{" \t\f\v"}.contains(rest.front()) ? 1 : 0;
 }
 
 std::size_t token_length(std::string_view rest) {

@@ -317,10 +317,10 @@ TEST(bound_symbols, that_are_baked_and_read_at_random_move_to_global_memory_alon
 }
 
 TEST(toolkit, for_a_gpu_that_it_does_not_know_stops_at_ptx) {
-  const backend::toolkit& tools = backend::toolkit::in({});
-  EXPECT_TRUE(tools.target_for(990).stops_at_ptx);
+  const backend::toolkit* tools = &backend::toolkit::in({});
+  EXPECT_TRUE(tools->target_for(990).stops_at_ptx);
   EXPECT_THAT(
-      backend::lto_source({&tools, {}, false, 990, {0}}, [] { return code_of("polynomial"); })
+      backend::lto_source({tools, {}, false, 990, {0}}, [] { return code_of("polynomial"); })
           .build(as_asked(place::baked, table{1.0F}, pointer))
           .image,
       HasSubstr(" .entry "));

@@ -1,5 +1,5 @@
 # Builds as users have them. Each program only has to link and start.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(builds CXX CUDA)
 set(CMAKE_CUDA_STANDARD 17)
 add_subdirectory(parts)

@@ -1,5 +1,5 @@
 # A user's project. FROM says how it gets the library, and BACK_ENDS which parts it uses.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.25) # The package must also work under older policies.
 project(consumer CXX)
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CUDA_STANDARD 17)
