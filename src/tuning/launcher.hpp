@@ -58,6 +58,10 @@ class CONSTMEM_API launcher {
   virtual std::unique_ptr<stopwatch> run_timed(kernel_code& code, bool may_be_last) = 0;
   /// Waits until the last launch has finished.
   virtual void finish() = 0;
+  /// The host's clock, which tells a compile from a look-up.
+  [[nodiscard]] virtual std::chrono::steady_clock::time_point now() const {
+    return std::chrono::steady_clock::now();
+  }
 };
 
 /// The microseconds that `work()` takes.

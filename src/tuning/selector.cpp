@@ -322,9 +322,12 @@ void selector::run(launcher& back_end, const described_launch& launch,
   std::list<timed_launch> timed;
   try {
     std::shared_ptr<kernel_code> code = next.code;
-    const double compile = code ? 0 : time_on_host([&] {
+    double compile = 0;
+    if (!code) {
+      const auto start = back_end.now();
       code = back_end.get(candidate::as_asked(rules_.plans[next.option], launch));
-    });
+      compile = std::chrono::duration<double, std::micro>{back_end.now() - start}.count();
+    }
     // A launch that had to compile is always timed, since that may be what makes its place slow.
     const bool has_compiled = compile > least_compile_microseconds;
     if (next.what == action::run && !(has_compiled && back_end.can_time()))

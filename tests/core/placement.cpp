@@ -142,7 +142,7 @@ TEST_F(placement, throws_the_safest_places_error_for_a_launch_that_is_wrong_and_
 
 TEST_F(placement, counts_the_compiles_of_values_that_keep_changing) {
   cost_of = [](const candidate& each) { return each.places[0] == place::baked ? 5.0 : 10.0; };
-  compiler = [](const candidate&) { std::this_thread::sleep_for(std::chrono::milliseconds{5}); };
+  compiler = [&](const candidate&) { host_time += std::chrono::milliseconds{5}; };
   for (int round = 0; round < 300; ++round)
     launch(placed<place::global, place::baked>(table{round}));
   EXPECT_EQ(report(true).chosen, place::global);

@@ -135,6 +135,9 @@ class simulated_launches : public testing::Test, public launcher {
 
   void finish() override { clock += lag; }
 
+  // On the real one, a thread that was preempted would seem to have compiled.
+  [[nodiscard]] std::chrono::steady_clock::time_point now() const override { return host_time; }
+
   scratch_directory scratch;
   disk_cache disk{scratch.path, 1 << 24};
   std::mt19937 random{1};  // NOLINT(bugprone-random-generator-seed)
@@ -152,6 +155,7 @@ class simulated_launches : public testing::Test, public launcher {
   std::function<bool(const candidate&)> is_risky = [](const candidate&) { return false; };
 
   int clock = 0;
+  std::chrono::steady_clock::time_point host_time;
   int trials = 0;
   std::atomic<int> compiles{0};
   std::map<place, int> runs;
